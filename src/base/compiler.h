@@ -1,0 +1,33 @@
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define GC_EXPORT __attribute__((visibility("default")))
+#define GC_COLD __attribute__((cold, noinline))
+#define GC_INLINE static inline __attribute__((always_inline))
+#define GC_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+/* Initial-exec costs one load. Keep these to a few words: they come out of every thread's stack. */
+#define GC_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+#define gc_likely(condition) __builtin_expect(!!(condition), 1)
+#define gc_unlikely(condition) __builtin_expect(!!(condition), 0)
+
+#define GC_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define GC_CONTAINER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+/* For plain fields that one thread writes under a lock and others read without it. */
+#define gc_load(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define gc_store(field, value) __atomic_store_n(&(field), (value), __ATOMIC_RELEASE)
+
+static inline uint64_t gc_min(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline uint64_t gc_max(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}

@@ -1,0 +1,88 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+/* Grows as it reads, because pipes and files in /proc have no size. */
+static bool read_to_end(int fd, size_t limit, char **bytes, size_t *size)
+{
+	for (size_t capacity = 0; *size <= limit;) {
+		if (*size == capacity) {
+			capacity = gc_max(2 * capacity, 16384);
+			char *grown = gc_allocated(realloc(*bytes, capacity));
+
+			if (!grown)
+				return false;
+			*bytes = grown;
+		}
+
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, *bytes + *size, capacity - *size));
+		if (got <= 0)
+			return got == 0;
+		*size += got;
+	}
+	errno = EFBIG;
+	return false;
+}
+
+char *gc_read_file(const char *path, size_t limit, size_t *size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char *bytes = NULL;
+
+	*size = 0;
+	if (fd < 0)
+		return NULL;
+
+	bool whole = read_to_end(fd, limit, &bytes, size);
+	int error = errno;
+	close(fd);
+	if (!whole) {
+		free(bytes);
+		errno = error;
+		return NULL;
+	}
+	bytes[*size] = '\0';
+	return bytes;
+}
+
+bool gc_write_all(int fd, const char *bytes, size_t size)
+{
+	while (size) {
+		ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes, size));
+
+		if (written < 0)
+			return false;
+		bytes += written;
+		size -= written;
+	}
+	return true;
+}
+
+bool gc_make_directories(const char *path)
+{
+	GC_AUTOFREE char *prefix = gc_strdup(path);
+
+	if (!prefix)
+		return false;
+	for (char *slash = strchr(prefix, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+		mkdir(prefix, 0777);
+		*slash = '/';
+	}
+	return mkdir(path, 0777) == 0 || errno == EEXIST;
+}
+
+char *gc_absolute_path(const char *path)
+{
+	GC_AUTOFREE char *directory = path[0] == '/' ? NULL : getcwd(NULL, 0);
+
+	return directory ? gc_format("%s/%s", directory, path) : gc_strdup(path);
+}

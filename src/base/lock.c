@@ -1,0 +1,29 @@
+#include "base/lock.h"
+
+#include <pthread.h>
+
+static struct {
+	_Alignas(64) pthread_mutex_t mutex;
+} locks[GC_LOCK_COUNT] = { [0 ... GC_LOCK_COUNT - 1] = { PTHREAD_MUTEX_INITIALIZER } };
+
+void gc_lock(enum gc_lock lock)
+{
+	pthread_mutex_lock(&locks[lock].mutex);
+}
+
+void gc_unlock(enum gc_lock lock)
+{
+	pthread_mutex_unlock(&locks[lock].mutex);
+}
+
+void gc_lock_all(void)
+{
+	for (int lock = 0; lock < GC_LOCK_COUNT; lock++)
+		gc_lock(lock);
+}
+
+void gc_unlock_all(void)
+{
+	for (int lock = GC_LOCK_COUNT - 1; lock >= 0; lock--)
+		gc_unlock(lock);
+}

@@ -1,0 +1,81 @@
+#include "base/map.h"
+
+#include "base/memory.h"
+
+enum { FIRST_BITS = 8 };
+
+uint64_t gc_hash_text(uint64_t hash, const char *text)
+{
+	for (; text && *text; text++)
+		hash = gc_hash_word(hash, (unsigned char)*text);
+	return gc_hash_word(hash, 1);
+}
+
+static size_t bucket_count(const struct gc_map_table *table)
+{
+	return table ? (size_t)1 << (64 - table->shift) : 0;
+}
+
+static void link_node(struct gc_map_table *table, struct gc_map_node *node)
+{
+	struct gc_map_node **bucket = gc_map_bucket(table, node->key);
+
+	gc_store(node->next, *bucket);
+	gc_store(*bucket, node);
+}
+
+static void grow(struct gc_map *map)
+{
+	struct gc_map_table *old = map->table;
+	unsigned bits = old ? 65 - old->shift : FIRST_BITS;
+	struct gc_map_table *table = gc_zalloc(sizeof(*table) + (sizeof(void *) << bits));
+
+	if (!table)
+		return;
+	table->shift = 64 - bits;
+	table->outgrown = old;
+	for (size_t i = 0; i < bucket_count(old); i++) {
+		for (struct gc_map_node *node = old->buckets[i], *next; node; node = next) {
+			next = node->next;
+			link_node(table, node);
+		}
+	}
+	gc_store(map->table, table);
+}
+
+bool gc_map_insert(struct gc_map *map, struct gc_map_node *node, uintptr_t key)
+{
+	if (map->count >= bucket_count(map->table))
+		grow(map);
+	if (!map->table)
+		return false;
+	gc_store(node->key, key);
+	link_node(map->table, node);
+	map->count++;
+	return true;
+}
+
+void gc_map_remove(struct gc_map *map, struct gc_map_node *node)
+{
+	struct gc_map_node **link = gc_map_bucket(map->table, node->key);
+
+	while (*link != node)
+		link = &(*link)->next;
+	gc_store(*link, node->next);
+	gc_store(node->key, 0);
+	map->count--;
+}
+
+struct gc_map_node *gc_map_next(const struct gc_map *map, const struct gc_map_node *node)
+{
+	struct gc_map_table *table = map->table;
+
+	if (node && node->next)
+		return node->next;
+
+	size_t i = node ? (size_t)(gc_map_bucket(table, node->key) - table->buckets) + 1 : 0;
+	for (; i < bucket_count(table); i++)
+		if (table->buckets[i])
+			return table->buckets[i];
+	return NULL;
+}

@@ -1,0 +1,62 @@
+/*
+ * An intrusive hash map from a nonzero word to a node.
+ *
+ * Writers hold a lock of the caller's. A reader needs none if nodes are never freed (see gc_pool), but may then miss a
+ * key while a writer is busy: it repeats a miss under the lock.
+ */
+#pragma once
+
+#include "base/compiler.h"
+
+struct gc_map_node {
+	struct gc_map_node *next;
+	uintptr_t key;
+};
+
+struct gc_map_table {
+	unsigned shift;
+	struct gc_map_table *outgrown; /* kept, for a reader may still be in it */
+	struct gc_map_node *buckets[];
+};
+
+struct gc_map {
+	struct gc_map_table *table;
+	/* On a line of its own, since readers never need it. */
+	_Alignas(64) size_t count;
+};
+
+#define GC_HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
+
+static inline uint64_t gc_hash_word(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * GC_HASH_MULTIPLIER;
+	return hash ^ (hash >> 29);
+}
+
+/* NULL hashes as the empty string. */
+uint64_t gc_hash_text(uint64_t hash, const char *text);
+
+GC_INLINE struct gc_map_node **gc_map_bucket(struct gc_map_table *table, uintptr_t key)
+{
+	return &table->buckets[(key * GC_HASH_MULTIPLIER) >> table->shift];
+}
+
+GC_INLINE struct gc_map_node *gc_map_find(const struct gc_map *map, uintptr_t key)
+{
+	struct gc_map_table *table = gc_load(map->table);
+
+	if (gc_unlikely(!table))
+		return NULL;
+
+	struct gc_map_node *node = gc_load(*gc_map_bucket(table, key));
+	while (node && gc_load(node->key) != key)
+		node = gc_load(node->next);
+	return node;
+}
+
+/* `key` must be absent. Fails only for lack of memory. */
+bool gc_map_insert(struct gc_map *map, struct gc_map_node *node, uintptr_t key);
+/* Leaves the node's key 0. */
+void gc_map_remove(struct gc_map *map, struct gc_map_node *node);
+/* The node after `node`, or the first for NULL, in no particular order. The map must not change meanwhile. */
+struct gc_map_node *gc_map_next(const struct gc_map *map, const struct gc_map_node *node);

@@ -1,0 +1,30 @@
+/* Allocation that remembers a failure, so that the report can say that it is incomplete. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* Returns its argument, the result of an allocation. */
+void *gc_allocated(void *memory);
+void *gc_zalloc(size_t size);
+/* NULL for NULL. */
+char *gc_strdup(const char *text);
+bool gc_ran_out_of_memory(void);
+
+/* Makes room for element number `count` in an array that grows by doubling. */
+bool gc_reserve(void *array_address, size_t count, size_t element_size);
+
+/*
+ * Records of one size that are reused but never returned to the heap, so that a lock-free reader with a stale pointer
+ * still reads a record of the same type. The first word links free records. The caller serializes these calls.
+ */
+struct gc_pool {
+	size_t size;
+	void *free;
+};
+
+/* Returns a zeroed record, or NULL. */
+void *gc_pool_take(struct gc_pool *pool);
+void gc_pool_give(struct gc_pool *pool, void *record);
+
+void gc_free_at_scope_end(void *pointer_address);
+#define GC_AUTOFREE __attribute__((cleanup(gc_free_at_scope_end)))

@@ -1,0 +1,62 @@
+#include "base/stack.h"
+
+#include <string.h>
+#include <unwind.h>
+
+#include "base/lock.h"
+#include "base/memory.h"
+
+/* Defined by the linker. */
+extern const char gc_image_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+extern const char gc_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));
+
+struct walk {
+	size_t depth;
+	uint64_t hash;
+	uintptr_t pcs[GC_STACK_MAX_DEPTH];
+};
+
+static struct gc_map stacks;
+
+bool gc_is_own_code(uintptr_t address)
+{
+	return address >= (uintptr_t)gc_image_start && address < (uintptr_t)gc_code_end;
+}
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argument)
+{
+	struct walk *walk = argument;
+	uintptr_t return_address = _Unwind_GetIP(context);
+
+	if (return_address && !gc_is_own_code(return_address)) {
+		walk->pcs[walk->depth++] = return_address - 1;
+		walk->hash = gc_hash_word(walk->hash, return_address);
+	}
+	return walk->depth < GC_STACK_MAX_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+static const struct gc_stack *intern(const struct walk *walk, uintptr_t key)
+{
+	GC_LOCKED(GC_LOCK_STACKS);
+	struct gc_stack *stack = (struct gc_stack *)gc_map_find(&stacks, key);
+	size_t size = walk->depth * sizeof(walk->pcs[0]);
+
+	if (stack || !(stack = gc_zalloc(sizeof(*stack) + size)))
+		return stack;
+	stack->depth = walk->depth;
+	memcpy(stack->pcs, walk->pcs, size);
+	gc_map_insert(&stacks, &stack->node, key);
+	return stack;
+}
+
+const struct gc_stack *gc_stack_here(void)
+{
+	struct walk walk = { 0 };
+
+	/* A private copy of libgcc's unwinder: backtrace() would load libgcc_s.so into the program. */
+	_Unwind_Backtrace(add_frame, &walk);
+
+	uintptr_t key = walk.hash | 1;
+	const struct gc_stack *known = (const struct gc_stack *)gc_map_find(&stacks, key);
+	return known ? known : intern(&walk, key);
+}

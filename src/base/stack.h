@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/map.h"
+
+enum { GC_STACK_MAX_DEPTH = 64 };
+
+/* Interned and immortal: equal stacks are one pointer, so memory grows only with the program's distinct call paths. */
+struct gc_stack {
+	struct gc_map_node node;
+	size_t depth;
+	uintptr_t pcs[]; /* an address inside each call instruction, innermost first */
+};
+
+/* The calling thread's stack without gpucheck's own frames, or NULL for lack of memory. */
+const struct gc_stack *gc_stack_here(void);
+
+/* Whether `address` is in gpucheck's own code. */
+bool gc_is_own_code(uintptr_t address);

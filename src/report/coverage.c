@@ -1,0 +1,78 @@
+#include "report/coverage.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/elfutils.h"
+#include "base/lock.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+enum { MAX_BLIND_SPOTS = 64 };
+
+static struct gc_counters *all_counters;
+static char *blind_spots[MAX_BLIND_SPOTS];
+static size_t blind_spot_count;
+
+void gc_coverage_add_counters(struct gc_counters *counters)
+{
+	GC_LOCKED(GC_LOCK_THREADS);
+	counters->next = all_counters;
+	all_counters = counters;
+}
+
+static bool keep_blind_spot(char *text)
+{
+	GC_LOCKED(GC_LOCK_THREADS);
+	for (size_t i = 0; i < blind_spot_count; i++)
+		if (strcmp(blind_spots[i], text) == 0)
+			return false;
+	if (blind_spot_count == MAX_BLIND_SPOTS)
+		return false;
+	blind_spots[blind_spot_count++] = text;
+	return true;
+}
+
+void gc_blind_spot(const char *format, ...)
+{
+	va_list arguments;
+	char *text = NULL;
+
+	va_start(arguments, format);
+	gc_vappend(&text, format, arguments);
+	va_end(arguments);
+	if (text && !keep_blind_spot(text))
+		free(text);
+}
+
+json_object *gc_coverage_json(void)
+{
+	json_object *coverage = json_object_new_object();
+	struct gc_counters total = { 0 };
+
+	if (gc_elfutils_error())
+		gc_blind_spot(
+			"stacks have no names or source lines, and cubins are unread; install elfutils' libdw (%s)",
+			gc_elfutils_error());
+	if (gc_ran_out_of_memory())
+		gc_blind_spot("gpucheck ran out of memory, so some calls went unchecked");
+
+	GC_LOCKED(GC_LOCK_THREADS);
+	for (const struct gc_counters *counters = all_counters; counters; counters = counters->next) {
+		total.calls += gc_load(counters->calls);
+		total.launches += gc_load(counters->launches);
+	}
+	gc_json_set(coverage, "calls", json_object_new_uint64(total.calls));
+	gc_json_set(coverage, "launches", json_object_new_uint64(total.launches));
+
+	json_object *texts = gc_json_set(coverage, "blind_spots", json_object_new_array());
+	for (size_t i = 0; i < blind_spot_count; i++)
+		gc_json_push(texts, gc_json_text(blind_spots[i]));
+	return coverage;
+}
+
+void gc_coverage_restart(void)
+{
+	for (struct gc_counters *counters = all_counters; counters; counters = counters->next)
+		counters->calls = counters->launches = 0;
+}

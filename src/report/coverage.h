@@ -1,0 +1,23 @@
+/* How much was checked, and what could not be seen. */
+#pragma once
+
+#include "report/json.h"
+
+/* One per thread, so that counting writes no shared cache line. */
+struct gc_counters {
+	uint64_t calls;
+	uint64_t launches;
+	struct gc_counters *next;
+};
+
+/* Only the owning thread may count. */
+#define gc_count(counter) __atomic_store_n(&(counter), (counter) + 1, __ATOMIC_RELAXED)
+
+/* The counters must last as long as the process. */
+void gc_coverage_add_counters(struct gc_counters *counters);
+/* Each distinct text is kept once. It says what is unseen and, where there is one, the remedy. */
+GC_PRINTF(1) void gc_blind_spot(const char *format, ...);
+
+json_object *gc_coverage_json(void);
+/* In a forked child, whose report counts only its own calls. */
+void gc_coverage_restart(void);

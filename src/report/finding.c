@@ -1,0 +1,209 @@
+#include "report/finding.h"
+
+#include <stdlib.h>
+
+#include "base/large-stack.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "report/deliberate.h"
+#include "report/frames.h"
+#include "report/options.h"
+#include "report/report.h"
+
+struct related {
+	char *what;
+	const struct gc_stack *stack;
+};
+
+struct gc_finding {
+	const struct gc_rule *rule;
+	enum gc_severity severity;
+	const char *api;
+	struct gc_subject subject;
+	const struct gc_stack *stack;
+	uint64_t identity; /* of the rule, severity and kernel */
+	char *kernel;
+	char *message;
+	char *fix;
+	json_object *data;
+	struct related *related;
+	size_t related_count;
+};
+
+struct demangling {
+	const char *name;
+	char *readable;
+};
+
+static void demangle(void *argument)
+{
+	struct demangling *demangling = argument;
+
+	demangling->readable = gc_demangle(demangling->name);
+}
+
+char *gc_readable_name(const char *name)
+{
+	struct demangling demangling = { .name = name };
+
+	gc_on_large_stack(demangle, &demangling);
+	return demangling.readable;
+}
+
+static uint64_t occurrence_key(const struct gc_finding *finding)
+{
+	return gc_hash_word(finding->identity, (uintptr_t)finding->stack);
+}
+
+struct gc_finding *gc_find_at_most(struct gc_check *check, const struct gc_rule *rule, enum gc_severity ceiling)
+{
+	struct gc_finding draft = {
+		.rule = rule,
+		.severity = gc_min(rule->configured ? rule->configured : rule->severity, ceiling),
+		.api = check->api,
+		.subject.device = -1,
+	};
+
+	if (check->pass == GC_PASS_CACHED) {
+		check->suspect = true;
+		return NULL;
+	}
+	check->explained |= rule->severity == GC_ERROR;
+	if (draft.severity == GC_OFF)
+		return NULL;
+	if (check->describe)
+		check->describe(check, &draft.subject);
+	draft.identity = gc_hash_text(gc_hash_word((uintptr_t)rule, draft.severity), draft.subject.kernel);
+	draft.stack = gc_stack_here();
+	if (gc_report_count_repeat(occurrence_key(&draft)))
+		return NULL;
+
+	struct gc_finding *finding = gc_zalloc(sizeof(*finding));
+	if (!finding)
+		return NULL;
+	*finding = draft;
+	finding->kernel = gc_readable_name(draft.subject.kernel);
+	finding->data = json_object_new_object();
+	return finding;
+}
+
+struct gc_finding *gc_find(struct gc_check *check, const struct gc_rule *rule)
+{
+	return gc_find_at_most(check, rule, GC_ERROR);
+}
+
+const char *gc_kernel_of(const struct gc_finding *finding)
+{
+	return finding->kernel ? finding->kernel : "the kernel";
+}
+
+void gc_say(struct gc_finding *finding, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	gc_vappend(&finding->message, format, arguments);
+	va_end(arguments);
+}
+
+void gc_advise(struct gc_finding *finding, const char *format, ...)
+{
+	va_list arguments;
+
+	free(finding->fix);
+	finding->fix = NULL;
+	va_start(arguments, format);
+	gc_vappend(&finding->fix, format, arguments);
+	va_end(arguments);
+}
+
+void gc_datum(struct gc_finding *finding, const char *name, uint64_t value)
+{
+	gc_json_set(finding->data, name, json_object_new_uint64(value));
+}
+
+void gc_relate(struct gc_finding *finding, const struct gc_stack *stack, const char *format, ...)
+{
+	va_list arguments;
+
+	if (!stack || !gc_reserve(&finding->related, finding->related_count, sizeof(*finding->related)))
+		return;
+
+	struct related *related = &finding->related[finding->related_count++];
+	*related = (struct related){ .stack = stack };
+	va_start(arguments, format);
+	gc_vappend(&related->what, format, arguments);
+	va_end(arguments);
+}
+
+static json_object *launch_json(const struct gc_subject *subject)
+{
+	json_object *launch = subject->extents[0].name ? json_object_new_object() : NULL;
+
+	for (size_t i = 0; i < GC_COUNT(subject->extents) && subject->extents[i].name; i++) {
+		json_object *sizes = gc_json_set(launch, subject->extents[i].name, json_object_new_array());
+
+		for (int axis = 0; axis < 3; axis++)
+			gc_json_push(sizes, json_object_new_uint64(subject->extents[i].sizes[axis]));
+	}
+	return launch;
+}
+
+static json_object *related_json(const struct gc_finding *finding)
+{
+	json_object *array = json_object_new_array();
+
+	for (size_t i = 0; i < finding->related_count; i++) {
+		json_object *related = gc_json_push(array, json_object_new_object());
+
+		gc_json_set(related, "what", gc_json_text(finding->related[i].what));
+		gc_json_set(related, "stack", gc_stack_json(finding->related[i].stack, finding->kernel));
+	}
+	return array;
+}
+
+static void publish(void *argument)
+{
+	struct gc_finding *finding = argument;
+	json_object *json = json_object_new_object();
+	int device = finding->subject.device;
+
+	gc_json_set(json, "rule", gc_json_text(finding->rule->id));
+	gc_json_set(json, "severity", gc_json_text(gc_severity_name(finding->severity)));
+	gc_json_set(json, "count", json_object_new_int64(1));
+	gc_json_set(json, "api", gc_json_text(finding->api));
+	gc_json_set(json, "message", gc_json_text(finding->message ? finding->message : finding->rule->summary));
+	gc_json_set(json, "fix", gc_json_text(finding->fix ? finding->fix : finding->rule->fix));
+	gc_json_set(json, "kernel", gc_json_text(finding->kernel));
+	gc_json_set(json, "device", device >= 0 ? json_object_new_int(device) : NULL);
+	gc_json_set(json, "test", NULL);
+	gc_json_set(json, "launch", launch_json(&finding->subject));
+	gc_json_set(json, "data", json_object_get(finding->data));
+
+	json_object *stack = gc_json_set(json, "stack", gc_stack_json(finding->stack, finding->kernel));
+	if (gc_is_deliberate(json)) {
+		finding->severity = GC_OFF;
+		gc_report_ignore(occurrence_key(finding));
+		json_object_put(json);
+		return;
+	}
+	gc_json_set(json, "related", related_json(finding));
+	gc_report_add(json, finding->severity, gc_hash_call_site(finding->identity, stack), occurrence_key(finding));
+}
+
+void gc_submit(struct gc_finding *finding)
+{
+	gc_on_large_stack(publish, finding);
+
+	bool fails = finding->severity >= gc_options.fail_on;
+	for (size_t i = 0; i < finding->related_count; i++)
+		free(finding->related[i].what);
+	free(finding->related);
+	json_object_put(finding->data);
+	free(finding->kernel);
+	free(finding->message);
+	free(finding->fix);
+	free(finding);
+	if (fails && gc_options.abort)
+		abort();
+}

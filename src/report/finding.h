@@ -1,0 +1,66 @@
+/*
+ * How a rule reports:
+ *
+ *	struct gc_finding *finding = gc_find(check, &gc_rule_name);
+ *	if (!finding)
+ *		return;
+ *	gc_say(finding, ...);
+ *	gc_submit(finding);
+ */
+#pragma once
+
+#include "base/stack.h"
+#include "report/json.h"
+#include "report/rule.h"
+
+/* A front end runs the rules on cached state first, and again on the driver's own answers if any would report. */
+enum gc_pass {
+	GC_PASS_CONFIRMED, /* findings are reported */
+	GC_PASS_CACHED,	   /* a finding only sets `suspect` */
+	GC_PASS_REFUSED,   /* the driver refused a call that passed, so slow and less certain checks run too */
+};
+
+/* What the call is about, worked out only when there is a finding. */
+struct gc_subject {
+	const char *kernel; /* mangled */
+	int device;	    /* -1 for none */
+	struct {
+		const char *name;
+		const uint64_t *sizes; /* three of them */
+	} extents[3];
+};
+
+/* One intercepted call, as the rules see it. */
+struct gc_check {
+	const char *api;
+	void (*describe)(const struct gc_check *check, struct gc_subject *subject);
+	uint8_t pass;
+	bool suspect;
+	bool explained; /* a rule has said what is wrong with this call, so a failure needs no other finding */
+};
+
+struct gc_finding;
+
+/* NULL if there is nothing more to do: the rule is off, the pass is GC_PASS_CACHED, or a repeat has been counted. */
+GC_COLD struct gc_finding *gc_find(struct gc_check *check, const struct gc_rule *rule);
+/* The same with weaker evidence, which no option raises above `ceiling`. */
+GC_COLD struct gc_finding *gc_find_at_most(struct gc_check *check, const struct gc_rule *rule,
+					   enum gc_severity ceiling);
+
+/* The subject's kernel, demangled, or "the kernel". */
+const char *gc_kernel_of(const struct gc_finding *finding);
+
+/* Appends to the message. */
+GC_PRINTF(2) void gc_say(struct gc_finding *finding, const char *format, ...);
+/* Replaces the rule's general fix. */
+GC_PRINTF(2) void gc_advise(struct gc_finding *finding, const char *format, ...);
+/* A value for programs that read the report. */
+void gc_datum(struct gc_finding *finding, const char *name, uint64_t value);
+/* An earlier call that matters. Nothing is added for a NULL stack. */
+GC_PRINTF(3) void gc_relate(struct gc_finding *finding, const struct gc_stack *stack, const char *format, ...);
+
+/* Saves and prints the finding, frees it, and aborts if the options say so. Hold no lock. */
+void gc_submit(struct gc_finding *finding);
+
+/* gc_demangle for any stack. */
+char *gc_readable_name(const char *name);

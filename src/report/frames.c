@@ -1,0 +1,132 @@
+#include "report/frames.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/large-stack.h"
+#include "base/symbols.h"
+#include "base/text.h"
+
+static const char *const runtime_modules[] = { "libcuda.so*", "libcudart*.so*", "libcupti*.so*", NULL };
+/* A static cudart's internals, and the stubs that nvcc and clang write for <<<...>>>. */
+static const char *const runtime_functions[] = {
+	"libcudart_static_*", "__cuda*", "cudart::*", "*__device_stub_*", NULL,
+};
+static const char *const runtime_files[] = {
+	"cuda_runtime.h", "device_functions.h", "host_runtime.h", "*.cudafe1.stub.c", NULL,
+};
+
+/* An extern "C" kernel's stub has the kernel's name, but with its parameters where the debug info gives one. */
+static bool is_kernel_stub(const char *function, const char *kernel)
+{
+	return kernel && gc_starts_with(function, kernel) && strchr("(", function[strlen(kernel)]);
+}
+
+static bool is_runtime_function(const struct gc_frame *frame, const char *kernel)
+{
+	/* The program's own cudaSomething would have a source file or a parameter list. */
+	bool entry_point = !frame->file && fnmatch("cuda[A-Z]*[!)]", frame->function, 0) == 0;
+
+	return entry_point || fnmatch("cudaLaunch*<*", frame->function, 0) == 0 ||
+	       gc_matches_any(runtime_functions, frame->function) || is_kernel_stub(frame->function, kernel);
+}
+
+static bool is_runtime(const struct gc_frame *frame, const char *kernel)
+{
+	return (frame->module && gc_matches_any(runtime_modules, gc_base_name(frame->module))) ||
+	       (frame->file && gc_matches_any(runtime_files, gc_base_name(frame->file))) ||
+	       (frame->function && is_runtime_function(frame, kernel));
+}
+
+static json_object *frame_json(const struct gc_frame *frame)
+{
+	json_object *object = json_object_new_object();
+	char offset[24];
+
+	snprintf(offset, sizeof(offset), "0x%" PRIxPTR, frame->offset);
+	gc_json_set(object, "function", gc_json_text(frame->function));
+	gc_json_set(object, "file", gc_json_text(frame->file));
+	gc_json_set(object, "line", frame->file ? json_object_new_int(frame->line) : NULL);
+	gc_json_set(object, "module", gc_json_text(frame->module));
+	gc_json_set(object, "offset", gc_json_text(offset));
+	return object;
+}
+
+json_object *gc_stack_json(const struct gc_stack *stack, const char *kernel)
+{
+	const struct gc_frame *frames[GC_STACK_MAX_DEPTH];
+	json_object *array = json_object_new_array();
+	bool in_program = false;
+
+	if (!stack || !array)
+		return array;
+	gc_symbolize(stack->pcs, stack->depth, frames);
+	for (size_t i = 0; i < stack->depth; i++) {
+		for (const struct gc_frame *frame = frames[i]; frame; frame = frame->inlined_into) {
+			if (!in_program && is_runtime(frame, kernel)) {
+				/* The nameless frames before this one were the runtime's too. */
+				if (gc_json_length(array))
+					json_object_array_del_idx(array, 0, gc_json_length(array));
+				continue;
+			}
+			in_program |= frame->function != NULL;
+			gc_json_push(array, frame_json(frame));
+			if (frame->function && strcmp(frame->function, "main") == 0)
+				return array;
+		}
+	}
+	return array;
+}
+
+uint64_t gc_hash_call_site(uint64_t hash, const json_object *stack)
+{
+	GC_JSON_FOREACH(frame, stack) {
+		/* By line where possible, since the compiler may have unrolled or inlined one call into several. */
+		if (gc_json_get_text(frame, "file"))
+			return gc_hash_word(gc_hash_text(hash, gc_json_get_text(frame, "file")),
+					    gc_json_get_number(frame, "line"));
+		hash = gc_hash_text(hash, gc_json_get_text(frame, "module"));
+		hash = gc_hash_text(hash, gc_json_get_text(frame, "offset"));
+		/* A nameless frame may be a stripped static runtime, which all call sites share. */
+		if (gc_json_get_text(frame, "function"))
+			break;
+	}
+	return hash;
+}
+
+struct naming {
+	uintptr_t pc;
+	const struct gc_frame *frame;
+};
+
+static void name_frame(void *argument)
+{
+	struct naming *naming = argument;
+
+	gc_symbolize(&naming->pc, 1, &naming->frame);
+}
+
+static const struct gc_frame *frame_at(uintptr_t pc)
+{
+	struct naming naming = { .pc = pc };
+
+	gc_on_large_stack(name_frame, &naming);
+	return naming.frame;
+}
+
+const char *gc_function_at(uintptr_t pc)
+{
+	const struct gc_frame *frame = frame_at(pc);
+
+	while (frame && frame->inlined_into)
+		frame = frame->inlined_into;
+	return frame ? frame->function : NULL;
+}
+
+bool gc_is_named_program_code(uintptr_t pc)
+{
+	const struct gc_frame *frame = frame_at(pc);
+
+	return frame && frame->function && !is_runtime(frame, NULL);
+}

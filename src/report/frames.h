@@ -1,0 +1,19 @@
+/* Stacks as the report shows them. Call these with no lock held. */
+#pragma once
+
+#include "base/stack.h"
+#include "report/json.h"
+
+/*
+ * An array of frames that starts at the call site: the first frame outside the GPU's runtime and driver and the
+ * compiler's launch stub for `kernel`, a demangled name that may be NULL. Needs a large stack.
+ */
+json_object *gc_stack_json(const struct gc_stack *stack, const char *kernel);
+
+/* Mixes the call site of such an array into `hash`. */
+uint64_t gc_hash_call_site(uint64_t hash, const json_object *stack);
+
+/* Demangled and immortal, or NULL. */
+const char *gc_function_at(uintptr_t pc);
+/* Whether symbols show that this code is not part of a runtime or driver. */
+bool gc_is_named_program_code(uintptr_t pc);

@@ -1,0 +1,170 @@
+#include "report/options.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+struct gc_options gc_options = { .fail_on = GC_WARNING, .exit_code = -1 };
+
+static char *set_choice(bool *option, const char *value, const char *if_false, const char *if_true)
+{
+	if (strcasecmp(value, if_false) != 0 && strcasecmp(value, if_true) != 0)
+		return gc_format("use %s or %s", if_false, if_true);
+	*option = strcasecmp(value, if_true) == 0;
+	return NULL;
+}
+
+static char *set_action(const char *value)
+{
+	return set_choice(&gc_options.abort, value, "log", "abort");
+}
+
+static char *set_cupti(const char *value)
+{
+	return set_choice(&gc_options.cupti_off, value, "auto", "off");
+}
+
+static char *set_allow_no_gpu(const char *value)
+{
+	return set_choice(&gc_options.allow_no_gpu, value, "0", "1");
+}
+
+static char *set_report_dir(const char *value)
+{
+	free(gc_options.report_dir);
+	gc_options.report_dir = gc_absolute_path(value);
+	gc_options.report_dir_given = true;
+	return NULL;
+}
+
+static char *set_fail_on(const char *value)
+{
+	enum gc_severity severity = gc_severity_named(value);
+
+	if (severity < GC_NOTE)
+		return gc_strdup("use error, warning, note or never");
+	gc_options.fail_on = severity;
+	return NULL;
+}
+
+static char *set_exit_code(const char *value)
+{
+	char *end;
+	long code = strtol(value, &end, 10);
+
+	if (*end || code < 0 || code > 255)
+		return gc_strdup("use a number from 0 to 255");
+	gc_options.exit_code = (int)code;
+	return NULL;
+}
+
+static char *read_rule_settings(const char *value, bool apply)
+{
+	GC_AUTOFREE char *copy = gc_strdup(value);
+	char *rest = copy;
+	char *error = NULL;
+
+	for (char *level; (level = strsep(&rest, ",;\n"));) {
+		const char *id = gc_trim(strsep(&level, "="));
+
+		if (!*id && !level)
+			continue;
+
+		struct gc_rule *rule = gc_rule_named(id, &error);
+		if (!rule)
+			return error;
+
+		enum gc_severity severity = level ? gc_severity_named(gc_trim(level)) : 0;
+		if (severity < GC_OFF || severity > GC_ERROR)
+			return gc_format("follow %s with =off, =note, =warning or =error", rule->id);
+		if (apply)
+			rule->configured = severity;
+	}
+	return NULL;
+}
+
+static char *set_rules(const char *value)
+{
+	char *error = read_rule_settings(value, false);
+
+	return error ? error : read_rule_settings(value, true);
+}
+
+static char *set_targets(const char *value)
+{
+	return gc_parse_architectures(value, &gc_options.targets);
+}
+
+/* The simulated driver reads the variable itself. */
+static char *check_simulate(const char *value)
+{
+	struct gc_architecture_list devices;
+
+	return gc_parse_architectures(value, &devices);
+}
+
+const struct gc_option gc_option_table[] = {
+	{ "ACTION", "log|abort", "log",
+	  "log forwards a bad call to the driver; abort raises SIGABRT at a failing finding, before forwarding",
+	  set_action },
+	{ "REPORT_DIR", "DIR", GC_DEFAULT_REPORT_DIR,
+	  "where reports go, resolved against the start directory. Unset, a file appears only at the first error or "
+	  "warning; set, every process that uses the driver writes one",
+	  set_report_dir },
+	{ "FAIL_ON", "SEVERITY", "warning", "the lowest severity that fails: error, warning, note or never",
+	  set_fail_on },
+	{ "EXIT_CODE", "N", "86 for gpucheck run, none for the bare preload",
+	  "replaces an exit status of 0 when a finding failed", set_exit_code },
+	{ "RULES", "RULE=LEVEL,...", "none", "sets rules to off, note, warning or error", set_rules },
+	{ "TARGETS", "GPU,...", "none", "also holds launches to these GPUs, such as sm_75,sm_86", set_targets },
+	{ "CUPTI", "auto|off", "auto",
+	  "off never uses CUPTI to see the launches of a static CUDA runtime older than 13", set_cupti },
+	{ "ALLOW_NO_GPU", NULL, "0", "lets gpucheck run pass when no process reached a GPU API", set_allow_no_gpu },
+	{ "SIMULATE", "GPU,...", "sm_90,sm_90",
+	  "the devices of the simulated driver; gpucheck run also selects that driver when this is given",
+	  check_simulate },
+	{ 0 },
+};
+
+static char *load_variable(const char *name, const char *value)
+{
+	struct gc_nearest nearest = { .wanted = name };
+
+	for (const struct gc_option *option = gc_option_table; option->name; option++) {
+		/* CI templates often leave a variable set but empty. */
+		if (strcmp(option->name, name) == 0)
+			return *value ? option->set(value) : NULL;
+		gc_nearest_offer(&nearest, option->name);
+	}
+
+	char *error = gc_format("no such option; the nearest is " GC_OPTION_PREFIX "%s, of", nearest.best);
+	for (const struct gc_option *option = gc_option_table; option->name; option++)
+		gc_append(&error, "%s %s", option == gc_option_table ? "" : ",", option->name);
+	return error;
+}
+
+char *gc_options_load(void)
+{
+	char *complaints = NULL;
+
+	if (!gc_options.report_dir)
+		gc_options.report_dir = gc_absolute_path(GC_DEFAULT_REPORT_DIR);
+	gc_options.run_id = gc_strdup(getenv(GC_RUN_ID_VARIABLE));
+	for (char **variable = environ; variable && *variable; variable++) {
+		if (!gc_starts_with(*variable, GC_OPTION_PREFIX) || gc_starts_with(*variable, GC_RUN_ID_VARIABLE "="))
+			continue;
+
+		GC_AUTOFREE char *name = gc_strdup(*variable + strlen(GC_OPTION_PREFIX));
+		char *value = name;
+		strsep(&value, "=");
+		GC_AUTOFREE char *error = value ? load_variable(name, gc_trim(value)) : NULL;
+		if (error)
+			gc_append(&complaints, "%s: %s\n", *variable, error);
+	}
+	return complaints;
+}

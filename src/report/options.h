@@ -1,0 +1,39 @@
+#pragma once
+
+#include "base/architecture.h"
+#include "report/rule.h"
+
+#define GC_OPTION_PREFIX "GPUCHECK_"
+#define GC_DEFAULT_REPORT_DIR "gpucheck-reports"
+/* Not an option: how `gpucheck run` marks the names of its own processes' reports. */
+#define GC_RUN_ID_VARIABLE GC_OPTION_PREFIX "RUN_ID"
+
+struct gc_options {
+	bool abort;
+	char *report_dir; /* absolute */
+	bool report_dir_given;
+	enum gc_severity fail_on;
+	int exit_code; /* -1 for none */
+	struct gc_architecture_list targets;
+	bool cupti_off;
+	bool allow_no_gpu;
+	char *run_id;
+};
+
+extern struct gc_options gc_options;
+
+/* An option is both the variable GPUCHECK_NAME and the flag --name. */
+struct gc_option {
+	const char *name;
+	const char *argument; /* NULL for a switch, whose variable is 0 or 1 */
+	const char *fallback; /* the default, in words */
+	const char *help;
+	/* Returns NULL, or on the heap what is wrong and what is allowed, having changed nothing. */
+	char *(*set)(const char *value);
+};
+
+/* Ends with a NULL name. */
+extern const struct gc_option gc_option_table[];
+
+/* Reads the environment. Returns NULL, or on the heap one line for each variable that was ignored. */
+char *gc_options_load(void);

@@ -1,0 +1,12 @@
+/* This process's JSON file. The caller serializes these calls. */
+#pragma once
+
+#include "report/json.h"
+
+/* A report's name is this, the id of the `gpucheck run` if there is one, and then what makes it unique. */
+#define GC_REPORT_NAME_PREFIX "gpucheck-"
+
+/* Replaces the file in one step, so that it is valid at every moment. Complains of the first failure only. */
+void gc_report_file_save(json_object *findings, bool complete);
+/* Makes the next save start a new file. */
+void gc_report_file_restart(void);

@@ -1,0 +1,22 @@
+/* This process's findings, and when they are saved. */
+#pragma once
+
+#include "report/json.h"
+#include "report/rule.h"
+
+enum { GC_REPORT_SCHEMA = 1 };
+
+/* The process has reached a GPU API. Cheap to repeat. */
+void gc_report_open(void);
+
+/* If a finding was added under this `occurrence` key, counts it again and returns true. */
+bool gc_report_count_repeat(uint64_t occurrence);
+/* Takes over `finding`, saves it and prints it, unless one with the same `site` key is there to be counted again. */
+void gc_report_add(json_object *finding, enum gc_severity severity, uint64_t site, uint64_t occurrence);
+/* Makes repeats under this key count as nothing. */
+void gc_report_ignore(uint64_t occurrence);
+
+/* At exit: saves the final counts. Returns whether any finding failed. */
+bool gc_report_close(void);
+/* In a forked child, which gets a report of its own if it uses a GPU API. */
+void gc_report_restart(void);
