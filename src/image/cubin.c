@@ -1,0 +1,177 @@
+/* Reads kernels' attribute records from a cubin's .nv.info sections. */
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "image/kernel-info.h"
+
+#define INFO_PREFIX ".nv.info."
+#define SHARED_PREFIX ".nv.shared."
+
+enum {
+	FORMAT_WITH_PAYLOAD = 4,
+	SYMBOL_IS_KERNEL = 0x10,
+	SPACE_GLOBAL = 4,
+	SPACE_GENERIC = 5,
+	RESERVED_SHARED = 1024,
+};
+
+enum attribute {
+	MAX_THREADS = 0x05,
+	REQUIRED_BLOCK = 0x10,
+	PARAMETER = 0x17,
+	REGISTERS = 0x2f,
+	CLUSTER = 0x3d,
+	EXPLICIT_CLUSTER = 0x3e,
+	LARGE_PARAMETER = 0x45,
+	BLOCKS_ARE_CLUSTERS = 0x5b,
+};
+
+struct record {
+	enum attribute attribute;
+	uint32_t words[3];
+};
+
+struct cubin {
+	Elf *elf;
+	size_t section_names;
+	Elf_Data *symbols;
+	size_t symbol_names;
+	Elf_Data *module_info;
+	bool reserves_shared; /* the shared sections of sm_90 and later include the system's part */
+};
+
+static bool next_record(const Elf_Data *data, size_t *cursor, struct record *record)
+{
+	if (!data || !data->d_buf || data->d_size - *cursor < 4)
+		return false;
+
+	const uint8_t *bytes = (const uint8_t *)data->d_buf + *cursor;
+	size_t payload = bytes[0] == FORMAT_WITH_PAYLOAD ? bytes[2] | bytes[3] << 8 : 0;
+	if (payload > data->d_size - *cursor - 4)
+		return false;
+	*record = (struct record){ .attribute = bytes[1] };
+	memcpy(record->words, bytes + 4, gc_min(payload, sizeof(record->words)));
+	*cursor += 4 + payload;
+	return true;
+}
+
+static const char *section_name(const struct cubin *cubin, Elf_Scn *section, GElf_Shdr *header)
+{
+	const char *name =
+		gelf_getshdr(section, header) ? elf_strptr(cubin->elf, cubin->section_names, header->sh_name) : NULL;
+
+	return name ? name : "";
+}
+
+static Elf_Scn *find_section(const struct cubin *cubin, const char *prefix, const char *name, GElf_Shdr *header)
+{
+	size_t length = strlen(prefix);
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(cubin->elf, section));) {
+		const char *found = section_name(cubin, section, header);
+
+		if (strncmp(found, prefix, length) == 0 && strcmp(found + length, name) == 0)
+			return section;
+	}
+	return NULL;
+}
+
+static void add_parameter(struct gc_kernel_info *kernel, const struct record *record)
+{
+	size_t ordinal = record->words[1] & 0xffff;
+	uint32_t word = record->words[2];
+	unsigned space = (word >> (record->attribute == PARAMETER ? 8 : 24)) & 0xf;
+
+	if (ordinal >= GC_MAX_PARAMETERS)
+		return;
+	while (kernel->parameter_count <= ordinal)
+		kernel->parameters[kernel->parameter_count++] = (struct gc_parameter_info){ 0 };
+	kernel->parameters[ordinal] = (struct gc_parameter_info){
+		.offset = record->words[1] >> 16,
+		.size = record->attribute == PARAMETER ? word >> 18 : word & 0xffff,
+		.pointer = space == SPACE_GLOBAL || space == SPACE_GENERIC,
+	};
+}
+
+static void apply(struct gc_kernel_info *kernel, const struct record *record)
+{
+	switch (record->attribute) {
+	case MAX_THREADS:
+		kernel->max_threads = record->words[0] * record->words[1] * record->words[2];
+		break;
+	case REQUIRED_BLOCK:
+		memcpy(kernel->required_block, record->words, sizeof(record->words));
+		break;
+	case CLUSTER:
+		memcpy(kernel->cluster, record->words, sizeof(record->words));
+		break;
+	case EXPLICIT_CLUSTER:
+		kernel->needs_cluster = true;
+		break;
+	case BLOCKS_ARE_CLUSTERS:
+		kernel->grid_counts_clusters = true;
+		break;
+	case PARAMETER:
+	case LARGE_PARAMETER:
+		add_parameter(kernel, record);
+		break;
+	default:
+		break;
+	}
+}
+
+static void read_kernel(const struct cubin *cubin, size_t symbol_index, struct gc_kernel_info *kernel)
+{
+	GElf_Shdr header;
+	struct record record;
+	Elf_Data *info = elf_rawdata(find_section(cubin, INFO_PREFIX, kernel->name, &header), NULL);
+
+	for (size_t cursor = 0; next_record(info, &cursor, &record);)
+		apply(kernel, &record);
+	for (size_t cursor = 0; next_record(cubin->module_info, &cursor, &record);)
+		if (record.attribute == REGISTERS && record.words[0] == symbol_index)
+			kernel->registers = record.words[1];
+	if (find_section(cubin, SHARED_PREFIX, kernel->name, &header))
+		kernel->static_shared =
+			header.sh_size - gc_min(header.sh_size, cubin->reserves_shared ? RESERVED_SHARED : 0);
+}
+
+static bool open_cubin(struct cubin *cubin)
+{
+	GElf_Shdr header;
+
+	if (elf_getshdrstrndx(cubin->elf, &cubin->section_names) != 0)
+		return false;
+	cubin->module_info = elf_rawdata(find_section(cubin, ".nv.info", "", &header), NULL);
+	cubin->reserves_shared = find_section(cubin, SHARED_PREFIX, "reserved.0", &header);
+	cubin->symbols = elf_getdata(find_section(cubin, ".symtab", "", &header), NULL);
+	if (cubin->symbols)
+		cubin->symbol_names = header.sh_link;
+	return cubin->symbols;
+}
+
+bool gc_cubin_kernels(char *bytes, size_t size, const char *name, gc_kernel_visitor *visit, void *argument)
+{
+	struct gc_parameter_info parameters[GC_MAX_PARAMETERS];
+	GElf_Sym symbol;
+
+	elf_version(EV_CURRENT);
+	struct cubin cubin = { .elf = elf_memory(bytes, size) };
+	bool readable = open_cubin(&cubin);
+
+	for (int i = 0; readable && gelf_getsym(cubin.symbols, i, &symbol); i++) {
+		struct gc_kernel_info kernel = {
+			.name = elf_strptr(cubin.elf, cubin.symbol_names, symbol.st_name),
+			.parameters = parameters,
+		};
+
+		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !(symbol.st_other & SYMBOL_IS_KERNEL) || !kernel.name ||
+		    (name && strcmp(name, kernel.name) != 0))
+			continue;
+		read_kernel(&cubin, i, &kernel);
+		visit(&kernel, argument);
+	}
+	elf_end(cubin.elf);
+	return readable;
+}

@@ -1,0 +1,39 @@
+/* What a cubin or PTX says about one kernel. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* A kernel's parameters take at most 32,764 bytes; no real one has nearly this many. */
+enum { GC_MAX_PARAMETERS = 8192 };
+
+struct gc_parameter_info {
+	uint32_t offset;
+	uint32_t size;
+	bool pointer; /* marked as a pointer to global or generic memory; most pointers are unmarked */
+};
+
+/* Lasts only for the visit. A limit that the code does not state is 0. */
+struct gc_kernel_info {
+	const char *name;
+	uint32_t static_shared;
+	uint32_t registers;
+	uint32_t max_threads;
+	uint32_t required_block[3];
+	uint32_t cluster[3];
+	bool needs_cluster;
+	bool grid_counts_clusters; /* __block_size__: the ordinary launch rules do not apply */
+	size_t parameter_count;
+	struct gc_parameter_info *parameters;
+	const char *body; /* PTX only */
+	size_t body_size;
+};
+
+typedef void gc_kernel_visitor(const struct gc_kernel_info *kernel, void *argument);
+
+/* Both visit the kernel called `name`, or each for NULL, and return false for input that they cannot read. */
+bool gc_ptx_kernels(const char *text, const char *name, gc_kernel_visitor *visit, void *argument);
+/* Part of the elfutils helper: see base/elfutils.h. */
+GC_EXPORT bool gc_cubin_kernels(char *bytes, size_t size, const char *name, gc_kernel_visitor *visit, void *argument);
+
+/* Reads .target and .version. `text` need not end with a NUL. */
+bool gc_ptx_header(const char *text, size_t size, unsigned *sm, char *variant, unsigned *version);

@@ -1,0 +1,84 @@
+#include "image/ptx-lexer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_word_character(char c)
+{
+	return (unsigned)((c | 0x20) - 'a') < 26 || (unsigned)(c - '0') < 10 || c == '_' || c == '.' || c == '%' ||
+	       c == '$';
+}
+
+static const char *past(const char *from, const char *end, const char *closer)
+{
+	const char *found = memmem(from, end - from, closer, strlen(closer));
+
+	return found ? found + strlen(closer) : end;
+}
+
+static const char *skip_blank(const char *at, const char *end)
+{
+	while (at < end) {
+		if ((unsigned char)*at <= ' ')
+			at++;
+		else if (at[0] == '/' && end - at > 1 && (at[1] == '/' || at[1] == '*'))
+			at = past(at + 2, end, at[1] == '/' ? "\n" : "*/");
+		else
+			break;
+	}
+	return at;
+}
+
+void gc_ptx_advance(struct gc_ptx_lexer *lexer)
+{
+	const char *start = skip_blank(lexer->token + lexer->length, lexer->end);
+	const char *at = start;
+
+	while (at < lexer->end && is_word_character(*at))
+		at++;
+	if (at == start && at < lexer->end)
+		at = *at == '"' ? past(at + 1, lexer->end, "\"") : at + 1;
+	lexer->token = start;
+	lexer->length = at - start;
+}
+
+struct gc_ptx_lexer gc_ptx_lex(const char *text, size_t size)
+{
+	struct gc_ptx_lexer lexer = { .token = text, .end = text + size };
+
+	gc_ptx_advance(&lexer);
+	return lexer;
+}
+
+bool gc_ptx_starts(const struct gc_ptx_lexer *lexer, const char *prefix)
+{
+	return lexer->length >= strlen(prefix) && memcmp(lexer->token, prefix, strlen(prefix)) == 0;
+}
+
+bool gc_ptx_is(const struct gc_ptx_lexer *lexer, const char *text)
+{
+	return lexer->length == strlen(text) && gc_ptx_starts(lexer, text);
+}
+
+bool gc_ptx_contains(const struct gc_ptx_lexer *lexer, const char *part)
+{
+	return memmem(lexer->token, lexer->length, part, strlen(part));
+}
+
+bool gc_ptx_accept(struct gc_ptx_lexer *lexer, const char *text)
+{
+	bool matches = gc_ptx_is(lexer, text);
+
+	if (matches)
+		gc_ptx_advance(lexer);
+	return matches;
+}
+
+uint32_t gc_ptx_number(const struct gc_ptx_lexer *lexer, size_t skip)
+{
+	char digits[24] = "";
+
+	if (skip < lexer->length)
+		memcpy(digits, lexer->token + skip, gc_min(lexer->length - skip, sizeof(digits) - 1));
+	return strtoul(digits, NULL, 0);
+}

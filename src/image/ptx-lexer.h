@@ -1,0 +1,21 @@
+/* Splits PTX into words (names, directives, numbers, opcodes with their suffixes) and single punctuation marks. */
+#pragma once
+
+#include "base/compiler.h"
+
+struct gc_ptx_lexer {
+	const char *token; /* the current one; it is empty at the end */
+	size_t length;
+	const char *end;
+};
+
+/* Positioned on the first token. */
+struct gc_ptx_lexer gc_ptx_lex(const char *text, size_t size);
+void gc_ptx_advance(struct gc_ptx_lexer *lexer);
+bool gc_ptx_is(const struct gc_ptx_lexer *lexer, const char *text);
+bool gc_ptx_starts(const struct gc_ptx_lexer *lexer, const char *prefix);
+bool gc_ptx_contains(const struct gc_ptx_lexer *lexer, const char *part);
+/* Advances if the token is `text`. */
+bool gc_ptx_accept(struct gc_ptx_lexer *lexer, const char *text);
+/* The number that starts `skip` characters into the token, or 0. */
+uint32_t gc_ptx_number(const struct gc_ptx_lexer *lexer, size_t skip);

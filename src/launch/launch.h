@@ -1,0 +1,49 @@
+/* A launch's geometry, its limits, and the rules that hold one to the other. */
+#pragma once
+
+#include "report/finding.h"
+
+struct gc_device_limits {
+	uint64_t max_grid[3];
+	uint64_t max_block[3];
+	uint64_t max_threads;
+	uint64_t max_shared; /* static plus dynamic, with any opt-in */
+	uint64_t registers_per_block;
+};
+
+struct gc_kernel_limits {
+	uint32_t max_threads;
+	uint32_t registers;
+	uint32_t static_shared;
+	uint32_t max_dynamic_shared;
+	uint32_t declared_max_threads; /* launch bounds, or 0 */
+	uint32_t required_block[3];    /* or all 0 */
+};
+
+struct gc_launch {
+	uint64_t grid[3];
+	uint64_t block[3];
+	uint64_t dynamic_shared;
+	const struct gc_device_limits *device;
+	const struct gc_kernel_limits *kernel;
+};
+
+static inline uint64_t gc_volume(const uint64_t size[3])
+{
+	return size[0] * size[1] * size[2];
+}
+
+static inline char gc_axis_name(int axis)
+{
+	return "xyz"[axis];
+}
+
+void gc_check_grid(struct gc_check *check, const struct gc_launch *launch);
+void gc_check_block(struct gc_check *check, const struct gc_launch *launch);
+
+extern struct gc_rule gc_rule_shared_memory_too_large;
+
+/* Ends the message when the device has the room but the kernel's own limit is lower, by saying why it is. */
+typedef void gc_limit_explainer(struct gc_finding *finding, const struct gc_launch *launch);
+
+void gc_check_shared_memory(struct gc_check *check, const struct gc_launch *launch, gc_limit_explainer *explain);

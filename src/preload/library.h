@@ -1,0 +1,40 @@
+/* A library whose entry points gpucheck stands in for. */
+#pragma once
+
+#include "base/compiler.h"
+
+struct gc_entry {
+	const char *name;
+	void *wrapper;
+};
+
+struct gc_library {
+	const char *soname; /* NULL if the front end finds each caller's own copy, and dlsym is to hand out none */
+	const struct gc_entry *entries; /* sorted by name */
+	size_t count;
+	void **targets;	 /* where each wrapper forwards to: the library, or a later preload. Untouched if it has none */
+	void **exported; /* the library's own addresses */
+	void (*on_lookup)(void); /* after dlsym has given the program one of its entries; may be NULL */
+	bool bound;
+};
+
+#define GC_REGISTER_LIBRARY(library) \
+	__attribute__((section("gc_libraries"), used)) static struct gc_library *const registered_##library = &(library)
+
+/* Fills in the addresses if the program has loaded the library, and keeps it loaded. Never loads it. */
+bool gc_library_bind(struct gc_library *library);
+
+/* The registered entry of exactly this name, or NULL. Takes no lock and allocates nothing. */
+const struct gc_entry *gc_entry_named(const char *name, struct gc_library **library);
+
+/* The entry that the library exports at `address`, or NULL. Among aliases, `hint` is the start of the name wanted. */
+const struct gc_entry *gc_entry_at(const struct gc_library *library, const void *address, const char *hint);
+
+/* Whether `caller` is a later preload looking for its own target, which the wrapper would lead straight back to it. */
+bool gc_would_loop(const struct gc_library *library, const struct gc_entry *entry, uintptr_t caller);
+
+/*
+ * What `name` means to the code at `caller` without gpucheck: a global definition, or else one among the caller's own
+ * dependencies, which RTLD_LOCAL hides from everyone else.
+ */
+void *gc_symbol_for_caller(const char *name, uintptr_t caller);

@@ -1,0 +1,65 @@
+#include "preload/thread.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/lock.h"
+#include "base/memory.h"
+
+enum { CACHE_LINE = 64 };
+
+/* If a later destructor calls the driver, the thread acquires a record again and this runs once more. */
+static void release(void *record)
+{
+	struct gc_thread_base *thread = record;
+
+	thread->pool->on_thread_exit();
+
+	GC_LOCKED(GC_LOCK_THREADS);
+	thread->next_idle = thread->pool->idle;
+	thread->pool->idle = thread;
+}
+
+static struct gc_thread_base *take_idle(struct gc_thread_pool *pool)
+{
+	GC_LOCKED(GC_LOCK_THREADS);
+	struct gc_thread_base *thread = pool->idle;
+
+	if (!pool->has_key)
+		pool->has_key = pthread_key_create(&pool->key, release) == 0;
+	if (thread)
+		pool->idle = thread->next_idle;
+	return thread;
+}
+
+static struct gc_thread_base *create(struct gc_thread_pool *pool)
+{
+	size_t size = (pool->record_size + CACHE_LINE - 1) & -(size_t)CACHE_LINE;
+	struct gc_thread_base *thread = gc_allocated(aligned_alloc(CACHE_LINE, size));
+
+	if (!thread)
+		return NULL;
+	memset(thread, 0, size);
+	thread->pool = pool;
+	gc_coverage_add_counters(&thread->counters);
+
+	GC_LOCKED(GC_LOCK_THREADS);
+	thread->next = pool->all;
+	thread->index = pool->all ? pool->all->index + 1 : 1;
+	gc_store(pool->all, thread);
+	return thread;
+}
+
+struct gc_thread_base *gc_thread_acquire(struct gc_thread_pool *pool)
+{
+	struct gc_thread_base *thread = take_idle(pool);
+
+	if (!thread && !(thread = create(pool)))
+		return NULL;
+	thread->id = (pid_t)syscall(SYS_gettid);
+	if (pool->has_key)
+		pthread_setspecific(pool->key, thread);
+	return thread;
+}
