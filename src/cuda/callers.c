@@ -1,0 +1,71 @@
+#include "cuda/callers.h"
+
+#include "base/lock.h"
+#include "base/module.h"
+#include "report/frames.h"
+
+static uintptr_t runtime_biases[256];
+static size_t runtime_count;
+
+bool gc_is_nvidia_library(uintptr_t address)
+{
+	static const char *const names[] = {
+		"libcublas*",	"libcudnn*",	"libcufft*", "libcufile*", "libcupti*",	  "libcurand*", "libcusolver*",
+		"libcusparse*", "libcutensor*", "libnccl*",  "libnpp*",	   "libnvinfer*", "libnvjpeg*", "libnvshmem*",
+		"libnvcuvid*",	"libnvoptix*",	"libcudss*", "libnvcomp*", NULL,
+	};
+
+	return gc_module_matches(address, names);
+}
+
+bool gc_is_shared_runtime(uintptr_t address)
+{
+	return gc_module_matches(address, (const char *const[]){ "libcudart*.so*", NULL });
+}
+
+bool gc_is_driver(uintptr_t address)
+{
+	return gc_module_matches(address, (const char *const[]){ "libcuda.so*", NULL });
+}
+
+static bool is_runtime_bias(uintptr_t bias)
+{
+	for (size_t i = 0; i < gc_load(runtime_count); i++)
+		if (runtime_biases[i] == bias)
+			return true;
+	return false;
+}
+
+void gc_note_runtime_at(uintptr_t pc)
+{
+	struct gc_module module;
+
+	if (!gc_module_at(pc, &module))
+		return;
+
+	GC_LOCKED(GC_LOCK_STATE);
+	if (is_runtime_bias(module.bias) || runtime_count == GC_COUNT(runtime_biases))
+		return;
+	runtime_biases[runtime_count] = module.bias;
+	gc_store(runtime_count, runtime_count + 1);
+}
+
+bool gc_is_runtime(uintptr_t pc)
+{
+	struct gc_module module;
+
+	if (!gc_module_at(pc, &module))
+		return false;
+	if (gc_is_shared_runtime(pc))
+		return true;
+	/* A program with a static runtime may also call the driver itself, which only its symbols can show. */
+	return is_runtime_bias(module.bias) && (gc_is_nvidia_library(pc) || !gc_is_named_program_code(pc));
+}
+
+bool gc_made_by_nvidia_library(const struct gc_stack *stack)
+{
+	for (size_t i = 0; stack && i < stack->depth; i++)
+		if (!gc_is_shared_runtime(stack->pcs[i]))
+			return gc_is_nvidia_library(stack->pcs[i]);
+	return false;
+}

@@ -1,0 +1,15 @@
+/* Whose code is calling: the program's, a CUDA runtime's, or that of one of NVIDIA's libraries. Hold no lock. */
+#pragma once
+
+#include "base/stack.h"
+
+/* The module at `pc` asked for NVIDIA's private tables, as only a CUDA runtime does. */
+void gc_note_runtime_at(uintptr_t pc);
+
+/* Whether this code is a CUDA runtime's, shared or static. */
+bool gc_is_runtime(uintptr_t pc);
+/* Whether the innermost frame outside a shared cudart is in cuBLAS, cuDNN, NCCL or the like. */
+bool gc_made_by_nvidia_library(const struct gc_stack *stack);
+bool gc_is_nvidia_library(uintptr_t address);
+bool gc_is_shared_runtime(uintptr_t address);
+bool gc_is_driver(uintptr_t address);

@@ -1,0 +1,161 @@
+#include "cuda/launch.h"
+
+#include "base/memory.h"
+#include "cuda/callers.h"
+
+GC_INLINE void begin(struct gc_call *call, struct gc_cuda_launch *launch)
+{
+	if (gc_unlikely(call->thread->launch_reported)) {
+		call->check.explained = true;
+		return;
+	}
+	gc_count(call->thread->base.counters.launches);
+	gc_check_launch(call, launch);
+}
+
+GC_INLINE void finish(struct gc_call *call, struct gc_cuda_launch *launch)
+{
+	if (gc_likely(call->result == CUDA_SUCCESS))
+		gc_record_launch(call, launch);
+	else if (launch->context || call->check.explained || !gc_is_runtime(call->caller))
+		gc_check_refused_launch(call, launch);
+	else /* The runtime is about to set up a context and make the same launch again. */
+		call->thread->base.counters.launches--;
+}
+
+GC_INLINE void run(struct gc_call *call, struct gc_cuda_launch *launch)
+{
+	begin(call, launch);
+	gc_forward(call);
+	finish(call, launch);
+}
+
+/* NVIDIA's launch structures and parameter lists all use these names. */
+#define SHAPE_OF(source)                                                                    \
+	{                                                                                   \
+		.grid = { (source)->gridDimX, (source)->gridDimY, (source)->gridDimZ },     \
+		.block = { (source)->blockDimX, (source)->blockDimY, (source)->blockDimZ }, \
+		.dynamic_shared = (source)->sharedMemBytes,                                 \
+	}
+
+void hook_cuLaunchKernel(struct gc_call *call, const struct cuLaunchKernel_args *args)
+{
+	run(call, &(struct gc_cuda_launch){
+			  .shape = SHAPE_OF(args),
+			  .handle = args->f,
+			  .stream_handle = args->hStream,
+			  .parameters = args->kernelParams,
+			  .extra = args->extra,
+		  });
+}
+
+void hook_cuLaunchKernelEx(struct gc_call *call, const struct cuLaunchKernelEx_args *args)
+{
+	const CUlaunchConfig *config = args->config;
+
+	if (!config) {
+		gc_forward(call);
+		return;
+	}
+	run(call, &(struct gc_cuda_launch){
+			  .shape = SHAPE_OF(config),
+			  .handle = args->f,
+			  .stream_handle = config->hStream,
+			  .parameters = args->kernelParams,
+			  .extra = args->extra,
+			  .attributes = config->attrs,
+			  .attribute_count = config->attrs ? config->numAttrs : 0,
+		  });
+}
+
+void hook_cuLaunchCooperativeKernel(struct gc_call *call, const struct cuLaunchCooperativeKernel_args *args)
+{
+	run(call, &(struct gc_cuda_launch){
+			  .shape = SHAPE_OF(args),
+			  .handle = args->f,
+			  .stream_handle = args->hStream,
+			  .parameters = args->kernelParams,
+			  .cooperative = true,
+		  });
+}
+
+void hook_cuLaunchCooperativeKernelMultiDevice(struct gc_call *call,
+					       const struct cuLaunchCooperativeKernelMultiDevice_args *args)
+{
+	unsigned count = args->launchParamsList && args->numDevices <= GC_MAX_DEVICES ? args->numDevices : 0;
+	GC_AUTOFREE struct gc_cuda_launch *launches = count ? gc_zalloc(count * sizeof(*launches)) : NULL;
+	bool explained = false;
+
+	for (unsigned i = 0; launches && i < count; i++) {
+		const CUDA_LAUNCH_PARAMS *part = &args->launchParamsList[i];
+
+		launches[i] = (struct gc_cuda_launch){
+			.shape = SHAPE_OF(part),
+			.handle = part->function,
+			.stream_handle = part->hStream,
+			.parameters = part->kernelParams,
+			.cooperative = true,
+		};
+		/* Each part can have a mistake of its own. */
+		call->check.explained = false;
+		begin(call, &launches[i]);
+		explained |= call->check.explained;
+	}
+	call->check.explained = explained;
+	gc_forward(call);
+	for (unsigned i = 0; launches && i < count; i++)
+		finish(call, &launches[i]);
+}
+
+/* The deprecated calls take their block and shared memory from earlier calls on the function. */
+
+void hook_cuFuncSetBlockShape(struct gc_call *call, const struct cuFuncSetBlockShape_args *args)
+{
+	struct gc_function *function = gc_object_find(GC_KIND_CUfunction, args->hfunc);
+
+	/* Kept even if refused: the launch that follows is not the one that the program meant. */
+	gc_forward(call);
+	if (!function)
+		return;
+	function->legacy_block[0] = args->x;
+	function->legacy_block[1] = args->y;
+	function->legacy_block[2] = args->z;
+	function->has_legacy_block = true;
+}
+
+void hook_cuFuncSetSharedSize(struct gc_call *call, const struct cuFuncSetSharedSize_args *args)
+{
+	struct gc_function *function = gc_object_find(GC_KIND_CUfunction, args->hfunc);
+
+	gc_forward(call);
+	if (function)
+		function->legacy_shared = args->bytes;
+}
+
+static void run_legacy(struct gc_call *call, CUfunction handle, unsigned width, unsigned height, CUstream stream)
+{
+	const struct gc_function *function = gc_object_find(GC_KIND_CUfunction, handle);
+	struct gc_cuda_launch launch = {
+		.shape = { .grid = { width, height, 1 }, .block = { 1, 1, 1 } },
+		.handle = handle,
+		.stream_handle = stream,
+		.parameters_set_earlier = true,
+		.block_unknown = !function || !function->has_legacy_block,
+	};
+
+	for (int axis = 0; axis < 3 && !launch.block_unknown; axis++)
+		launch.shape.block[axis] = function->legacy_block[axis];
+	if (function)
+		launch.shape.dynamic_shared = function->legacy_shared;
+	run(call, &launch);
+}
+
+void hook_cuLaunch(struct gc_call *call, const struct cuLaunch_args *args)
+{
+	run_legacy(call, args->f, 1, 1, NULL);
+}
+
+void hook_cuLaunchGrid(struct gc_call *call, const struct cuLaunchGrid_args *args)
+{
+	run_legacy(call, args->f, args->grid_width, args->grid_height, args->hStream);
+}

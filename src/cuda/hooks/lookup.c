@@ -1,0 +1,70 @@
+/* How programs find and start the driver. */
+#include <string.h>
+
+#include "base/stack.h"
+#include "cuda/callers.h"
+#include "cuda/rules/failure.h"
+#include "cuda/runtime/cupti.h"
+
+enum { FEWEST_LOOKUPS_OF_A_RUNTIME = 100, FIRST_RUNTIME_TO_FORWARD_BAD_LAUNCHES = 13000 };
+
+static bool is_tracked_family(const char *name)
+{
+	for (size_t i = 0; i < GC_API_COUNT; i++)
+		if (gc_apis[i].tracked && strcmp(gc_apis[i].name, name) == 0)
+			return true;
+	return false;
+}
+
+static bool is_from(const struct gc_lookups *lookups, uintptr_t caller)
+{
+	return caller >= lookups->module.bias && caller < lookups->module.segment_end;
+}
+
+/* A runtime starts by looking up every entry point, and the newest version that it asks for is its own. */
+static void count_lookup(struct gc_call *call, int version)
+{
+	struct gc_lookups *lookups = &call->thread->lookups;
+
+	if (!is_from(lookups, call->caller)) {
+		*lookups = (struct gc_lookups){ 0 };
+		gc_module_at(call->caller, &lookups->module);
+	}
+	lookups->count++;
+	if (version > lookups->newest_version)
+		lookups->newest_version = version;
+}
+
+/* The driver picks the variant, by version and flags. Its address says which wrapper that is. */
+void hook_cuGetProcAddress(struct gc_call *call, const struct cuGetProcAddress_args *args)
+{
+	count_lookup(call, args->cudaVersion);
+	if (!gc_forward(call) || !*args->pfn || gc_is_own_code((uintptr_t)*args->pfn))
+		return;
+
+	const struct gc_entry *entry = gc_entry_at(&gc_driver, *args->pfn, args->symbol);
+	if (entry && !gc_would_loop(&gc_driver, entry, call->caller))
+		*args->pfn = entry->wrapper;
+	else if (!entry && is_tracked_family(args->symbol))
+		gc_history_has_gap(args->symbol);
+}
+
+void hook_cuGetExportTable(struct gc_call *call, const struct cuGetExportTable_args *args)
+{
+	struct gc_lookups lookups = call->thread->lookups;
+
+	gc_note_runtime_at(call->caller);
+	gc_forward(call);
+	if (lookups.count < FEWEST_LOOKUPS_OF_A_RUNTIME || !is_from(&lookups, call->caller))
+		return;
+	call->thread->lookups.count = 0;
+	if (lookups.newest_version < FIRST_RUNTIME_TO_FORWARD_BAD_LAUNCHES && !gc_is_shared_runtime(call->caller) &&
+	    !gc_is_nvidia_library(call->caller))
+		gc_watch_static_runtime();
+}
+
+void hook_cuInit(struct gc_call *call, const struct cuInit_args *args)
+{
+	if (gc_forward(call))
+		gc_cuda_initialized(call);
+}

@@ -1,0 +1,5 @@
+#pragma once
+
+typedef void *EGLImageKHR;
+typedef void *EGLStreamKHR;
+typedef void *EGLSyncKHR;

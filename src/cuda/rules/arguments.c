@@ -1,0 +1,157 @@
+#include "base/probe.h"
+#include "cuda/rules/launch-rules.h"
+
+GC_RULE(invalid_kernel_arguments) = {
+	.id = "invalid-kernel-arguments",
+	.severity = GC_ERROR,
+	.summary = "the arguments of a launch do not match the kernel's parameters",
+	.explanation =
+		"kernelParams needs the address of one value for each parameter, and a packed buffer needs exactly "
+		"the parameters' size, without a struct's trailing padding. Whether each entry can be read is "
+		"probed at a kernel's first launch; a short array whose next slots happen to be readable escapes.",
+	.fix = "Pass one array with the address of each argument, in the kernel's order.",
+	.example = "void *args[] = { (void *)data, &n }; // the pointer itself\n"
+		   "void *args[] = { &data, &n };        // fixed",
+};
+
+enum { MAX_EXTRA_WORDS = 16 };
+
+struct packed {
+	const void *buffer;
+	const size_t *size;
+};
+
+static struct gc_finding *begin(struct gc_check *check, const struct gc_signature *signature)
+{
+	struct gc_finding *finding = gc_find(check, &gc_rule_invalid_kernel_arguments);
+
+	if (!finding)
+		return NULL;
+	gc_say(finding, "%s takes %u parameter%s", gc_kernel_of(finding), signature->count,
+	       signature->count == 1 ? "" : "s");
+	gc_datum(finding, "parameters", signature->count);
+	return finding;
+}
+
+GC_COLD static void report_passing(struct gc_check *check, const struct gc_signature *signature, const char *problem)
+{
+	struct gc_finding *finding = begin(check, signature);
+
+	if (!finding)
+		return;
+	gc_say(finding, " but %s", problem);
+	gc_submit(finding);
+}
+
+GC_COLD static void report_entry(struct gc_check *check, const struct gc_signature *signature, size_t index,
+				 const char *problem)
+{
+	struct gc_finding *finding = begin(check, signature);
+
+	if (!finding)
+		return;
+	gc_say(finding, " but kernelParams[%zu] %s", index, problem);
+	gc_datum(finding, "index", index);
+	gc_submit(finding);
+}
+
+GC_COLD static void report_packed_size(struct gc_check *check, const struct gc_signature *signature, size_t size)
+{
+	struct gc_finding *finding = begin(check, signature);
+
+	if (!finding)
+		return;
+	gc_say(finding, " in %u B but the argument buffer is %zu B", signature->packed_size, size);
+	gc_advise(finding, "Set CU_LAUNCH_PARAM_BUFFER_SIZE to %u, where the last parameter ends.",
+		  signature->packed_size);
+	gc_datum(finding, "size", size);
+	gc_datum(finding, "expected", signature->packed_size);
+	gc_submit(finding);
+}
+
+static struct packed read_extra(void *const *extra, bool probe)
+{
+	struct packed packed = { 0 };
+
+	/* An unknown key ends it too, as the driver refuses the launch there. */
+	for (size_t i = 0; i < MAX_EXTRA_WORDS && (!probe || gc_readable(&extra[i], sizeof(void *))); i += 2) {
+		if (extra[i] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+			packed.buffer = extra[i + 1];
+		else if (extra[i] == CU_LAUNCH_PARAM_BUFFER_SIZE)
+			packed.size = extra[i + 1];
+		else
+			break;
+	}
+	return packed;
+}
+
+static void check_packed(struct gc_check *check, const struct gc_cuda_launch *launch, bool probe)
+{
+	const struct gc_signature *signature = launch->function->signature;
+	struct packed packed = read_extra(launch->extra, probe);
+
+	if (launch->parameters) {
+		report_passing(check, signature, "both kernelParams and extra are given");
+	} else if (!packed.buffer || !packed.size) {
+		if (signature->count)
+			report_passing(check, signature, "extra lacks the argument buffer or its size");
+	} else if (probe && !gc_readable(packed.size, sizeof(*packed.size))) {
+		report_passing(check, signature,
+			       "CU_LAUNCH_PARAM_BUFFER_SIZE is not followed by the address of a size");
+	} else if (*packed.size != signature->packed_size) {
+		/* A kernel without parameters ignores the buffer, and NVIDIA's may leave out ones that they do not use.
+		 */
+		if ((signature->count && !signature->from_nvidia) || check->pass == GC_PASS_REFUSED)
+			report_packed_size(check, signature, *packed.size);
+	} else if (probe && !gc_readable(packed.buffer, *packed.size)) {
+		report_passing(check, signature, "the argument buffer is unreadable");
+	}
+}
+
+GC_COLD static bool probe_array(struct gc_check *check, const struct gc_cuda_launch *launch)
+{
+	const struct gc_signature *signature = launch->function->signature;
+
+	for (size_t i = 0; i < signature->count; i++) {
+		void *const *entry = &launch->parameters[i];
+
+		if (!gc_readable(entry, sizeof(*entry)) ||
+		    (*entry && !gc_readable(*entry, signature->parameters[i].size))) {
+			report_entry(check, signature, i,
+				     "is unreadable: the array is too short, or holds a value in place of its address");
+			return false;
+		}
+		if (!*entry)
+			break;
+	}
+	return true;
+}
+
+GC_INLINE void check_array(struct gc_check *check, const struct gc_cuda_launch *launch)
+{
+	const struct gc_signature *signature = launch->function->signature;
+
+	for (size_t i = 0; i < signature->count; i++) {
+		if (gc_unlikely(!launch->parameters[i])) {
+			report_entry(check, signature, i, "is NULL");
+			return;
+		}
+	}
+}
+
+void gc_check_arguments(struct gc_check *check, const struct gc_cuda_launch *launch)
+{
+	struct gc_signature *signature = launch->function->signature;
+	bool probe = !signature->launched || check->pass != GC_PASS_CACHED;
+
+	if (gc_unlikely(!signature->known || launch->parameters_set_earlier))
+		return;
+	if (gc_unlikely(launch->extra && (!launch->parameters || launch->extra[0] != CU_LAUNCH_PARAM_END)))
+		check_packed(check, launch, probe);
+	else if (gc_unlikely(!launch->parameters) && signature->count)
+		report_passing(check, signature, "kernelParams and extra are both NULL");
+	else if (gc_likely(!probe) || probe_array(check, launch))
+		check_array(check, launch);
+	if (gc_unlikely(probe) && !check->suspect && !check->explained)
+		signature->launched = true;
+}

@@ -1,0 +1,94 @@
+#include "cuda/rules/failure.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "cuda/rules/launch-rules.h"
+
+GC_RULE(driver_error) = {
+	.id = "driver-error",
+	.severity = GC_NOTE,
+	.summary = "a driver call failed for a reason that no other rule names",
+	.explanation =
+		"Correct programs try calls and fall back, so this is only context for when something else goes "
+		"wrong. Queries whose failure is an answer are left out. The driver's own log is quoted where it "
+		"has one.",
+	.fix = "Check the call's result, if the program does not.",
+	.example = "cuModuleGetFunction(&f, module, \"saxpy\");       // a C++ kernel\n"
+		   "cuModuleGetFunction(&f, module, \"_Z5saxpyPfi\"); // fixed",
+};
+
+enum { LOG_SIZE = 25600 };
+
+/* The driver's lines about a failure end with "Returning N (NAME) from CALL". Ours is the last, if it is there. */
+static void quote_log(struct gc_finding *finding, CUresult result)
+{
+	GC_AUTOFREE char *log = gc_zalloc(LOG_SIZE + 1);
+	GC_AUTOFREE char *pending = NULL;
+	GC_AUTOFREE char *quote = NULL;
+	size_t size = LOG_SIZE;
+	char *rest = log;
+
+	if (!log || GC_DRIVER(cuLogsDumpToMemory)(NULL, log, &size, 0) != CUDA_SUCCESS)
+		return;
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		while (*line == '[' && strchr(line, ']'))
+			line = strchr(line, ']') + 1;
+		line = gc_trim(line);
+		if (gc_starts_with(line, "Returning ")) {
+			free(quote);
+			quote = strstr(line, gc_result_name(result)) ? gc_strdup(pending) : NULL;
+			free(pending);
+			pending = NULL;
+		} else if (*line) {
+			gc_append(&pending, "%s%s", pending ? "; " : "", line);
+		}
+	}
+	if (quote)
+		gc_say(finding, "; the driver says: %s", quote);
+}
+
+static void note_driver_error(struct gc_call *call)
+{
+	struct gc_finding *finding = gc_find(&call->check, &gc_rule_driver_error);
+
+	if (!finding)
+		return;
+	gc_say(finding, "%s failed with %s", call->check.api, gc_result_name(call->result));
+	quote_log(finding, call->result);
+	gc_datum(finding, "result", call->result);
+	gc_submit(finding);
+}
+
+bool gc_is_refusal(CUresult result)
+{
+	return result != CUDA_ERROR_DEINITIALIZED && result != CUDA_ERROR_NOT_INITIALIZED &&
+	       result != CUDA_ERROR_NOT_PERMITTED;
+}
+
+void gc_check_failure(struct gc_call *call)
+{
+	CUresult result = call->result;
+
+	if (call->check.explained || result == CUDA_ERROR_NOT_READY || result == CUDA_ERROR_DEINITIALIZED ||
+	    !gc_this_thread)
+		return;
+	call->check.pass = GC_PASS_CONFIRMED;
+	if (!gc_check_forked_child(call) && !gc_check_host_callback(call) && !call->api->probe &&
+	    !gc_check_current_context(call))
+		note_driver_error(call);
+	call->check.explained = true;
+}
+
+CUresult gc_plain_call_failed(enum gc_api_id id, CUresult result, uintptr_t caller)
+{
+	struct gc_call call;
+
+	if (!gc_this_thread)
+		return result;
+	gc_call_init(&call, &gc_apis[id], gc_this_thread, caller);
+	call.result = result;
+	return gc_call_end(&call);
+}

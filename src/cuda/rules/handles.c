@@ -1,0 +1,161 @@
+#include "cuda/rules/handles.h"
+
+#include "base/lock.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cuda/callers.h"
+#include "cuda/state/function.h"
+#include "cuda/state/lifetime.h"
+#include "preload/process.h"
+
+GC_RULE(use_after_destroy) = {
+	.id = "use-after-destroy",
+	.severity = GC_ERROR,
+	.summary = "a handle is used after it was destroyed",
+	.explanation =
+		"The driver may crash, refuse, or act on another object. A handle also dies with its module, its "
+		"library or its context, and when the primary context is reset or released for the last time. "
+		"Nothing is reported once the address has been handed out again, or while the process exits.",
+	.fix = "Destroy the object after its last use, and drop cached handles when their owner goes.",
+	.example = "cuStreamDestroy(stream); cuStreamSynchronize(stream); // dead\n"
+		   "cuStreamSynchronize(stream); cuStreamDestroy(stream); // fixed",
+};
+
+GC_RULE(invalid_handle) = {
+	.id = "invalid-handle",
+	.severity = GC_ERROR,
+	.summary = "a handle is NULL or of the wrong kind",
+	.explanation =
+		"A NULL handle usually comes from an earlier call whose failure was ignored. The wrong kind comes "
+		"from a cast or from a binding that passes integers.",
+	.fix = "Check the result of the call that should have made the handle, and the order of the arguments.",
+	.example = "cuStreamSynchronize((CUstream)event); // not a stream\n"
+		   "cuEventSynchronize(event);            // fixed",
+};
+
+static const char *article(enum gc_kind kind)
+{
+	return gc_kinds[kind].name[0] == 'a' || gc_kinds[kind].name[0] == 'e' ? "an" : "a";
+}
+
+static bool is_function(enum gc_kind kind)
+{
+	return kind == GC_KIND_CUfunction || kind == GC_KIND_CUkernel;
+}
+
+static void report_null(struct gc_check *check, enum gc_kind kind, const char *name)
+{
+	struct gc_finding *finding = gc_find(check, &gc_rule_invalid_handle);
+
+	if (!finding)
+		return;
+	gc_say(finding, "%s is %s, not %s %s", name, kind == GC_KIND_CUstream ? "NULL or a default stream" : "NULL",
+	       kind == GC_KIND_CUstream ? "a created" : article(kind), gc_kinds[kind].name);
+	gc_submit(finding);
+}
+
+static void report_wrong_kind(struct gc_check *check, const struct gc_object *object, enum gc_kind kind,
+			      const char *name)
+{
+	struct gc_finding *finding = gc_find_at_most(check, &gc_rule_invalid_handle, gc_history_ceiling());
+
+	if (!finding)
+		return;
+	gc_say(finding, "%s should be %s %s but is %s %s, from %s", name, article(kind), gc_kinds[kind].name,
+	       article(object->kind), gc_kinds[object->kind].name, gc_origin_api(&object->created));
+	gc_relate(finding, object->created.stack, "the %s was created here", gc_kinds[object->kind].name);
+	gc_submit(finding);
+}
+
+/* A dead record can be reused at any moment, and its name freed. */
+static char *copy_dead(const struct gc_object *object, struct gc_object *copy)
+{
+	GC_LOCKED(GC_LOCK_STATE);
+	*copy = *object;
+	return is_function(object->kind) ? gc_strdup(((const struct gc_function *)object)->name) : NULL;
+}
+
+void gc_report_dead(struct gc_check *check, const struct gc_object *object, const char *what)
+{
+	struct gc_object dead;
+	GC_AUTOFREE char *name = copy_dead(object, &dead);
+	const char *kind = gc_kinds[dead.kind].name;
+
+	if (gc_process_exiting()) {
+		check->explained = true;
+		return;
+	}
+
+	struct gc_finding *finding = gc_find_at_most(check, &gc_rule_use_after_destroy, gc_history_ceiling());
+	if (!finding)
+		return;
+
+	GC_AUTOFREE char *readable = gc_readable_name(name);
+	if (readable)
+		gc_say(finding, "%s the %s %s, which", what, kind, readable);
+	else
+		gc_say(finding, "%s %s %s that", what, article(dead.kind), kind);
+	gc_say(finding, " was destroyed by %s", gc_origin_api(&dead.destroyed));
+	gc_relate(finding, dead.destroyed.stack, "the %s was destroyed here", kind);
+	gc_relate(finding, dead.created.stack, "the %s was %s here", kind,
+		  is_function(dead.kind) ? "obtained" : "created");
+	gc_submit(finding);
+}
+
+/* NVIDIA's libraries make some handles through private calls, at addresses that others had before. */
+static bool reborn_unseen(const struct gc_call *call, const struct gc_object *dead, const void *handle)
+{
+	if (is_function(dead->kind))
+		return gc_function_ask(handle);
+	if (dead->kind == GC_KIND_CUcontext)
+		return gc_context_get((CUcontext)handle);
+	if (!dead->created.api || !dead->destroyed.api)
+		return true;
+	return (dead->kind == GC_KIND_CUmodule || dead->kind == GC_KIND_CUlibrary) &&
+	       (gc_is_nvidia_library(call->caller) || gc_is_runtime(call->caller));
+}
+
+/* The driver answers these with an error, which programs use to ask whether the object still exists. */
+static bool may_be_probed(const struct gc_call *call, enum gc_kind kind)
+{
+	return call->api->probe && (kind == GC_KIND_CUcontext || is_function(kind));
+}
+
+static bool dead_is_usable(struct gc_call *call, const struct gc_object *dead, const void *handle, const char *name)
+{
+	if (may_be_probed(call, dead->kind))
+		return false;
+	if (reborn_unseen(call, dead, handle)) {
+		if (!is_function(dead->kind))
+			gc_handed_out(dead->kind, handle);
+		return true;
+	}
+
+	GC_AUTOFREE char *what = gc_format("%s is", name);
+	gc_report_dead(&call->check, dead, what ? what : name);
+	return false;
+}
+
+bool gc_usable(struct gc_call *call, enum gc_kind kind, const void *handle, const char *name)
+{
+	if (kind == GC_KIND_CUstream ? gc_is_default_stream(handle) : !handle) {
+		/* Wherever a context is asked for, NULL means the current one. */
+		bool allowed = (kind == GC_KIND_CUstream || kind == GC_KIND_CUcontext) && !call->api->destroys;
+
+		if (!allowed && !call->api->probe && !gc_process_exiting())
+			report_null(&call->check, kind, name);
+		return allowed;
+	}
+
+	const struct gc_object *object = gc_object_at(gc_key(kind, handle));
+	if (!object)
+		return true;
+	/* Most calls that take a CUfunction also take a CUkernel, and the rest refuse it cleanly. */
+	if (object->kind == kind || (is_function(object->kind) && is_function(kind)))
+		return object->live_kind || dead_is_usable(call, object, handle, name);
+	if (!object->live_kind || !object->created.api)
+		return true;
+	if (!may_be_probed(call, kind))
+		report_wrong_kind(&call->check, object, kind, name);
+	return false;
+}

@@ -1,0 +1,44 @@
+/* The rules that only CUDA launches have. Each needs the launch's function and context, unless it says otherwise. */
+#pragma once
+
+#include "cuda/launch.h"
+#include "cuda/state/module.h"
+
+void gc_check_ownership(struct gc_check *check, const struct gc_cuda_launch *launch);
+void gc_check_features(struct gc_check *check, const struct gc_cuda_launch *launch);
+void gc_check_cluster(struct gc_check *check, const struct gc_cuda_launch *launch);
+void gc_check_cooperative(struct gc_check *check, const struct gc_cuda_launch *launch);
+void gc_check_targets(struct gc_check *check, const struct gc_cuda_launch *launch);
+void gc_check_arguments(struct gc_check *check, const struct gc_cuda_launch *launch);
+/* Needs neither. */
+void gc_check_launch_context(struct gc_call *call, const struct gc_cuda_launch *launch);
+
+/* The launch's cluster, from its attribute or else its function. False if it has none. */
+bool gc_cluster_of(const struct gc_cuda_launch *launch, uint64_t cluster[3]);
+
+/* For the shape of a gc_cuda_launch. */
+gc_limit_explainer gc_explain_shared_limit;
+void gc_check_refused_opt_in(struct gc_call *call, const struct gc_function *function, const struct gc_device *device,
+			     int bytes);
+
+/* An event and the context of the stream or other event that it is used with. `use` is such as "recorded on a stream".
+ */
+void gc_check_event_context(struct gc_check *check, const struct gc_object *event, const struct gc_context *context,
+			    const char *use);
+
+/* Whether a result may come from the call's own arguments, rather than from the state of the process. */
+bool gc_is_refusal(CUresult result);
+
+/* After a failure to load an image, or to get `kernel` (or, for NULL, anything) from what `object` was loaded from. */
+void gc_check_failed_load(struct gc_call *call, const void *address, const char *path);
+void gc_check_missing_code(struct gc_call *call, const struct gc_object *object, const char *kernel,
+			   const struct gc_device *device);
+void gc_check_missing_name(struct gc_call *call, const struct gc_object *source, const char *name);
+
+/* Describes a call that is about one kernel. */
+struct gc_kernel_subject {
+	const char *name;
+	const struct gc_device *device;
+};
+
+void gc_set_kernel_subject(struct gc_call *call, const struct gc_kernel_subject *subject);

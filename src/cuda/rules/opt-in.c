@@ -1,0 +1,107 @@
+/* The CUDA side of shared-memory-too-large: how a function's limit came to be what it is. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/lock.h"
+#include "cuda/rules/launch-rules.h"
+
+struct history {
+	struct gc_opt_in here;
+	struct gc_opt_in elsewhere;
+};
+
+static void consider(struct history *history, const struct gc_cuda_launch *launch, const struct gc_function *other)
+{
+	const struct gc_function *function = launch->function;
+
+	for (const struct gc_opt_in *opt_in = other->opt_ins; opt_in; opt_in = opt_in->next) {
+		bool same_device = opt_in->device == launch->context->device;
+		bool foreign = other->object.context ? other->object.context != function->object.context : !same_device;
+
+		/* The function's own setting beats its kernel's, whichever came last. */
+		if (other == function || (other == function->kernel && same_device && !function->opt_ins))
+			history->here = *opt_in;
+		else if (foreign && opt_in->device && opt_in->bytes > history->elsewhere.bytes)
+			history->elsewhere = *opt_in;
+	}
+}
+
+static struct history history_of(const struct gc_cuda_launch *launch)
+{
+	const char *name = launch->function->name;
+	struct history history = { 0 };
+	GC_LOCKED(GC_LOCK_STATE);
+
+	GC_FOREACH_OBJECT(object) {
+		const struct gc_function *other = (const struct gc_function *)object;
+
+		if ((object->live_kind == GC_KIND_CUfunction || object->live_kind == GC_KIND_CUkernel) && name &&
+		    other->name && strcmp(other->name, name) == 0)
+			consider(&history, launch, other);
+	}
+	return history;
+}
+
+static void explain_own(struct gc_finding *finding, const struct gc_cuda_launch *launch, const struct gc_opt_in *opt_in)
+{
+	const struct gc_function *function = launch->function;
+
+	gc_say(finding, "it opted in to less, %u B of dynamic shared memory", opt_in->bytes);
+	if (gc_this_thread && opt_in->origin.thread != gc_this_thread->base.id)
+		gc_say(finding, ", on another thread (%d)", opt_in->origin.thread);
+	if (function->opt_ins && function->kernel && function->kernel->opt_ins)
+		gc_say(finding, "; cuFuncSetAttribute overrides cuKernelSetAttribute, in either order");
+	gc_relate(finding, opt_in->origin.stack, "the limit was set here");
+}
+
+static void explain_foreign(struct gc_finding *finding, const struct gc_device *device, const struct gc_opt_in *opt_in)
+{
+	if (opt_in->device == device)
+		gc_say(finding, "it opted in to %u B in another context only, never in this one", opt_in->bytes);
+	else
+		gc_say(finding, "it opted in to %u B on another device only: on GPU %d, never on GPU %d", opt_in->bytes,
+		       opt_in->device->ordinal, device->ordinal);
+	gc_relate(finding, opt_in->origin.stack, "the other opt-in was made here");
+	gc_advise(finding, "Opt in once for each device and context, not once for the process.");
+}
+
+void gc_explain_shared_limit(struct gc_finding *finding, const struct gc_launch *shape)
+{
+	const struct gc_cuda_launch *launch = GC_CONTAINER(shape, struct gc_cuda_launch, shape);
+	const struct gc_device *device = launch->context->device;
+	struct history history = history_of(launch);
+
+	gc_advise(finding,
+		  "Set CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES (cudaFuncAttributeMaxDynamicSharedMemorySize) "
+		  "to at least %" PRIu64 " before the launch.",
+		  shape->dynamic_shared);
+	if (history.here.origin.api)
+		explain_own(finding, launch, &history.here);
+	else if (shape->kernel->static_shared + shape->kernel->max_dynamic_shared != device->default_shared)
+		gc_say(finding, "it opted in to less, by a call that gpucheck did not see");
+	else if (history.elsewhere.origin.api)
+		explain_foreign(finding, device, &history.elsewhere);
+	else
+		gc_say(finding, "it never opted in to more");
+}
+
+void gc_check_refused_opt_in(struct gc_call *call, const struct gc_function *function, const struct gc_device *device,
+			     int bytes)
+{
+	if (call->result != CUDA_ERROR_INVALID_VALUE || !device)
+		return;
+
+	struct gc_kernel_subject subject = { function->name, device };
+	gc_set_kernel_subject(call, &subject);
+
+	struct gc_finding *finding = gc_find_at_most(&call->check, &gc_rule_shared_memory_too_large, GC_NOTE);
+	if (!finding)
+		return;
+	gc_say(finding,
+	       "%s was refused an opt-in to %d B of dynamic shared memory; this GPU has %" PRIu64
+	       " B per block, static included",
+	       gc_kernel_of(finding), bytes, device->limits.max_shared);
+	gc_datum(finding, "dynamic", (unsigned)bytes);
+	gc_datum(finding, "limit", device->limits.max_shared);
+	gc_submit(finding);
+}

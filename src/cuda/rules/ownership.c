@@ -1,0 +1,120 @@
+#include "cuda/rules/launch-rules.h"
+
+GC_RULE(cross_device_launch) = {
+	.id = "cross-device-launch",
+	.severity = GC_ERROR,
+	.summary = "a function of one GPU is launched on another",
+	.explanation =
+		"A CUfunction belongs to the context that loaded it, and a launch runs where its stream is; for a "
+		"default stream that is the current context. The usual cause is a cache of functions that is not "
+		"keyed by device. A CUkernel has no context and runs anywhere.",
+	.fix = "Load the module once per device, or launch a CUkernel from cuLibraryGetKernel.",
+	.example = "cuLaunchKernel(function[0], 1, 1, 1, 32, 1, 1, 0, stream[1], args, NULL); // GPU 0's function\n"
+		   "cuLaunchKernel(function[1], 1, 1, 1, 32, 1, 1, 0, stream[1], args, NULL); // fixed",
+};
+
+GC_RULE(cross_context_launch) = {
+	.id = "cross-context-launch",
+	.severity = GC_ERROR,
+	.summary = "a function of one context is launched in another on the same GPU",
+	.explanation = "This often follows from mixing cuCtxCreate with a library that uses the primary context. Green "
+		       "contexts descend from the primary context, and share functions with it and with each other.",
+	.fix = "Load the module in the stream's context, or use the primary context (cuDevicePrimaryCtxRetain) "
+	       "throughout.",
+	.example = "cuCtxCreate(&context, NULL, 0, device);     // apart from the runtime's\n"
+		   "cuDevicePrimaryCtxRetain(&context, device); // fixed",
+};
+
+GC_RULE(cross_context_event) = {
+	.id = "cross-context-event",
+	.severity = GC_ERROR,
+	.summary = "an event is recorded on a stream of another context",
+	.explanation = "Nothing is recorded, so every later wait for the event orders nothing. Waiting for another "
+		       "context's event is fine.",
+	.fix = "Create the event while the stream's context is current.",
+	.example = "cudaSetDevice(0); cudaEventCreate(&event); cudaEventRecord(event, stream_of_gpu_1); // refused\n"
+		   "cudaSetDevice(1); cudaEventCreate(&event); cudaEventRecord(event, stream_of_gpu_1); // fixed",
+};
+
+static const char *context_phrase(const struct gc_context *context)
+{
+	if (context->green)
+		return "a green context";
+	return context == context->device->primary ? "the primary context" : "a created context";
+}
+
+/* Unless both were seen created, only the driver's refusal proves that contexts of one GPU are unrelated. */
+static bool known_apart(const struct gc_check *check, const struct gc_context *a, const struct gc_context *b)
+{
+	return a->device != b->device || !(a->uncertain || b->uncertain) || check->pass == GC_PASS_REFUSED;
+}
+
+GC_COLD static void report_launch(struct gc_check *check, const struct gc_cuda_launch *launch,
+				  const struct gc_context *owner)
+{
+	const struct gc_context *context = launch->context;
+	bool same_device = owner->device == context->device;
+	const char *stream = launch->stream ? gc_stream_phrase(launch->stream) : "a graph";
+
+	if (!known_apart(check, owner, context))
+		return;
+
+	struct gc_finding *finding =
+		gc_find(check, same_device ? &gc_rule_cross_context_launch : &gc_rule_cross_device_launch);
+	if (!finding)
+		return;
+	if (same_device)
+		gc_say(finding, "%s was loaded in %s of GPU %d but is launched on %s of another context, %s",
+		       gc_kernel_of(finding), context_phrase(owner), owner->device->ordinal, stream,
+		       context_phrase(context));
+	else
+		gc_say(finding, "%s was loaded on GPU %d but is launched on %s of GPU %d", gc_kernel_of(finding),
+		       owner->device->ordinal, stream, context->device->ordinal);
+	gc_datum(finding, "function_device", owner->device->ordinal);
+	gc_datum(finding, "stream_device", context->device->ordinal);
+	gc_relate(finding, launch->function->object.created.stack, "the function was obtained here");
+	if (launch->stream && launch->stream->object.created.stack)
+		gc_relate(finding, launch->stream->object.created.stack, "the stream was created here");
+	else
+		gc_relate(finding, context->object.created.stack, "the launch's context was created here");
+	gc_submit(finding);
+}
+
+void gc_check_ownership(struct gc_check *check, const struct gc_cuda_launch *launch)
+{
+	const struct gc_context *owner = launch->function->object.context;
+
+	if (gc_likely(owner == launch->context->home))
+		return;
+	/* Where it ran before is only a hint, for an unseen function may have been replaced unseen. */
+	if (!owner && check->pass == GC_PASS_REFUSED &&
+	    GC_CONTAINER(check, struct gc_call, check)->result == CUDA_ERROR_INVALID_HANDLE)
+		owner = launch->function->ran_in;
+	if (owner && owner != launch->context->home)
+		report_launch(check, launch, owner);
+}
+
+void gc_check_event_context(struct gc_check *check, const struct gc_object *event, const struct gc_context *context,
+			    const char *use)
+{
+	const struct gc_context *owner = event->context;
+
+	if (gc_likely(owner == context->home) || !owner || !known_apart(check, owner, context))
+		return;
+
+	struct gc_finding *finding = gc_find_at_most(check, &gc_rule_cross_context_event, gc_history_ceiling());
+	if (!finding)
+		return;
+	if (owner->device == context->device)
+		gc_say(finding, "an event of %s of GPU %d is %s of another context, %s", context_phrase(owner),
+		       owner->device->ordinal, use, context_phrase(context));
+	else
+		gc_say(finding, "an event of GPU %d is %s of GPU %d", owner->device->ordinal, use,
+		       context->device->ordinal);
+	gc_say(finding, ": the call does nothing");
+	gc_datum(finding, "event_device", owner->device->ordinal);
+	gc_datum(finding, "stream_device", context->device->ordinal);
+	gc_relate(finding, event->created.stack, "the event was created here");
+	gc_relate(finding, owner->object.created.stack, "the event's context was created here");
+	gc_submit(finding);
+}

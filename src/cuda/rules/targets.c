@@ -1,0 +1,98 @@
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "cuda/rules/launch-rules.h"
+#include "report/options.h"
+
+GC_RULE(exceeds_target) = {
+	.id = "exceeds-target",
+	.severity = GC_WARNING,
+	.summary = "a launch runs here but would not on a GPU named in TARGETS",
+	.explanation =
+		"It needs more shared memory than the target has, uses clusters that the target lacks, or comes "
+		"from an image with no code for the target. NVIDIA's libraries choose kernels by GPU and are not "
+		"held to targets. For an image that may have been compiled at run time, missing code is a note.",
+	.fix = "Choose the launch from the device's attributes, and build the kernel for every target.",
+	.example = "shared = 131072;                                    // sm_86 has 101376\n"
+		   "shared = min(131072, prop.sharedMemPerBlockOptin); // fixed",
+};
+
+enum shortfall { FITS, NO_CODE, NO_CLUSTERS, TOO_LITTLE_SHARED };
+
+/* Bit i is set if the image has no code for target i. The answer is kept, with its top bit set. */
+static uint64_t targets_without_code(const struct gc_function *function)
+{
+	uint64_t missing = gc_load(function->signature->targets_without_code);
+
+	if (missing)
+		return missing;
+
+	struct gc_image image = gc_image_of(gc_source_of(&function->object));
+	struct gc_code code;
+	size_t cursor = 0;
+	bool readable = gc_image_next(&image, &cursor, &code);
+	for (size_t i = 0; readable && i < gc_options.targets.count; i++)
+		missing |= (uint64_t)!gc_image_code_for(&image, gc_options.targets.items[i]->sm, 0, &code) << i;
+	gc_store(function->signature->targets_without_code, missing | UINT64_C(1) << 63);
+	return missing;
+}
+
+static enum shortfall shortfall_on(const struct gc_cuda_launch *launch, size_t index)
+{
+	const struct gc_architecture *target = gc_options.targets.items[index];
+	uint64_t cluster[3];
+
+	if (launch->shape.dynamic_shared + launch->shape.kernel->static_shared > target->opt_in_shared_bytes)
+		return TOO_LITTLE_SHARED;
+	if (!target->clusters && gc_cluster_of(launch, cluster) && gc_volume(cluster) > 1)
+		return NO_CLUSTERS;
+	return targets_without_code(launch->function) >> index & 1 ? NO_CODE : FITS;
+}
+
+static void say_shortfall(struct gc_finding *finding, const struct gc_cuda_launch *launch, size_t index)
+{
+	const struct gc_architecture *target = gc_options.targets.items[index];
+	uint64_t shared = launch->shape.dynamic_shared + launch->shape.kernel->static_shared;
+	struct gc_image image = gc_image_of(gc_source_of(&launch->function->object));
+	GC_AUTOFREE char *contents = gc_image_contents(&image);
+
+	switch (shortfall_on(launch, index)) {
+	case TOO_LITTLE_SHARED:
+		gc_say(finding, "needs %" PRIu64 " B of shared memory and sm_%u has %u", shared, target->sm,
+		       target->opt_in_shared_bytes);
+		gc_datum(finding, "shared", shared);
+		gc_datum(finding, "limit", target->opt_in_shared_bytes);
+		break;
+	case NO_CLUSTERS:
+		gc_say(finding, "uses thread block clusters and sm_%u has none", target->sm);
+		break;
+	default:
+		gc_say(finding, "its image has no code for sm_%u (it holds %s)", target->sm, contents);
+	}
+	gc_datum(finding, "target", target->sm);
+}
+
+void gc_check_targets(struct gc_check *check, const struct gc_cuda_launch *launch)
+{
+	const struct gc_signature *signature = launch->function->signature;
+	enum shortfall worst = FITS;
+
+	for (size_t i = 0; i < gc_options.targets.count && !signature->from_nvidia; i++)
+		worst = gc_max(worst, shortfall_on(launch, i));
+
+	bool doubtful = worst == NO_CODE && signature->maybe_jitted;
+	if (worst == FITS || (doubtful && signature->launched))
+		return;
+
+	struct gc_finding *finding = gc_find_at_most(check, &gc_rule_exceeds_target, doubtful ? GC_NOTE : GC_ERROR);
+	if (!finding)
+		return;
+	gc_say(finding, "%s runs here", gc_kernel_of(finding));
+	for (size_t i = 0, said = 0; i < gc_options.targets.count; i++) {
+		if (shortfall_on(launch, i) == FITS)
+			continue;
+		gc_say(finding, said++ ? "; and " : ", but ");
+		say_shortfall(finding, launch, i);
+	}
+	gc_submit(finding);
+}

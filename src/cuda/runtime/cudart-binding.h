@@ -1,0 +1,9 @@
+/* Which shared cudart a call was meant for. A process can hold several, each visible only to its own users. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* What the loader would have bound `name` to for a launch of `function` made at `caller`, or NULL. */
+void *gc_cudart_symbol(const char *name, const void *function, uintptr_t caller);
+/* The same, remembered. `name` must be a string constant. */
+void *gc_cudart_target(const char *name, const void *function, uintptr_t caller);

@@ -1,0 +1,86 @@
+/* Stands in for the launch calls of a shared cudart. */
+#include <errno.h>
+
+#include "cuda/runtime/cudart-binding.h"
+#include "cuda/runtime/runtime-launch.h"
+#include "cuda/state/function.h"
+#include "report/frames.h"
+
+enum { CUDA_ERROR_SHARED_OBJECT_SYMBOL = 302 };
+
+typedef int launch_function(const void *function, struct gc_dim3 grid, struct gc_dim3 block, void **arguments,
+			    size_t shared, void *stream);
+typedef int configured_launch_function(const struct gc_runtime_config *config, const void *function, void **arguments);
+
+/* `function` is a kernel's stub in the host code, or a CUkernel. */
+static const char *name_of(const void *function, uintptr_t caller)
+{
+	const struct gc_function *record = gc_object_find(GC_KIND_CUkernel, function);
+	int (*get_function)(CUfunction *, const void *) = gc_cudart_symbol("cudaGetFuncBySymbol", function, caller);
+	CUfunction handle = NULL;
+
+	/* This starts the runtime and loads the kernel, as the launch is about to. */
+	if (!record && get_function && get_function(&handle, function) == 0)
+		record = gc_function_get(handle);
+	return record && record->name ? record->name : gc_function_at((uintptr_t)function);
+}
+
+GC_COLD static bool report(const char *api, const struct gc_runtime_config *config, const void *function,
+			   uintptr_t caller)
+{
+	int saved_errno = errno;
+	const char *kernel = name_of(function, caller);
+
+	errno = saved_errno;
+	return gc_runtime_launch_begin(api, config, kernel);
+}
+
+/* Defines the wrapper NAME, which is reported as API. */
+#define WRAPPER(name, api, type, parameters, config, arguments)                                             \
+	GC_EXPORT type name;                                                                                \
+	int name parameters                                                                                 \
+	{                                                                                                   \
+		uintptr_t caller = (uintptr_t)__builtin_return_address(0);                                  \
+		type *target = gc_cudart_target(#name, function, caller); /* NOLINT(*-macro-parentheses) */ \
+		const struct gc_runtime_config *checked = config;                                           \
+                                                                                                            \
+		if (gc_unlikely(!target))                                                                   \
+			return CUDA_ERROR_SHARED_OBJECT_SYMBOL;                                             \
+		if (gc_likely(!checked || !gc_runtime_launch_is_suspect(checked)) ||                        \
+		    !report(api, checked, function, caller))                                                \
+			return target arguments;                                                            \
+                                                                                                            \
+		int result = target arguments;                                                              \
+		gc_runtime_launch_end();                                                                    \
+		return result;                                                                              \
+	}
+
+#define LAUNCH(name, api)                                                                                          \
+	WRAPPER(name, api, launch_function,                                                                        \
+		(const void *function, struct gc_dim3 grid, struct gc_dim3 block, void **arguments, size_t shared, \
+		 void *stream),                                                                                    \
+		(&(struct gc_runtime_config){ grid, block, shared }),                                              \
+		(function, grid, block, arguments, shared, stream))
+
+#define CONFIGURED_LAUNCH(name, api)                                                                      \
+	WRAPPER(name, api, configured_launch_function,                                                    \
+		(const struct gc_runtime_config *config, const void *function, void **arguments), config, \
+		(config, function, arguments))
+
+/* In strcmp's order. */
+#define ENTRY_POINTS(launch, configured_launch)                                                                    \
+	launch(__cudaLaunchKernel, "cudaLaunchKernel") launch(__cudaLaunchKernel_ptsz, "cudaLaunchKernel")         \
+		launch(cudaLaunchCooperativeKernel, "cudaLaunchCooperativeKernel")                                 \
+			launch(cudaLaunchCooperativeKernel_ptsz, "cudaLaunchCooperativeKernel")                    \
+				launch(cudaLaunchKernel, "cudaLaunchKernel")                                       \
+					configured_launch(cudaLaunchKernelExC, "cudaLaunchKernelExC")              \
+						configured_launch(cudaLaunchKernelExC_ptsz, "cudaLaunchKernelExC") \
+							launch(cudaLaunchKernel_ptsz, "cudaLaunchKernel")
+
+ENTRY_POINTS(LAUNCH, CONFIGURED_LAUNCH)
+
+#define ENTRY(name, api) { #name, (void *)(name) },
+
+static const struct gc_entry entries[] = { ENTRY_POINTS(ENTRY, ENTRY) };
+static struct gc_library cudart = { .entries = entries, .count = GC_COUNT(entries) };
+GC_REGISTER_LIBRARY(cudart);

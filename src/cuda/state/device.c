@@ -1,0 +1,69 @@
+#include "cuda/state/device.h"
+
+#include "base/lock.h"
+#include "cuda/driver.h"
+
+const struct gc_device_limits gc_limits_of_every_gpu = {
+	.max_grid = { INT32_MAX, 65535, 65535 },
+	.max_block = { 1024, 1024, 64 },
+	.max_threads = 1024,
+	.max_shared = UINT32_MAX,
+	.registers_per_block = 65536,
+};
+
+static struct gc_device devices[GC_MAX_DEVICES];
+
+/* 0 for an attribute that is newer than the driver. */
+static unsigned ask(CUdevice ordinal, CUdevice_attribute attribute)
+{
+	int value = 0;
+
+	GC_DRIVER(cuDeviceGetAttribute)(&value, attribute, ordinal);
+	return value;
+}
+
+static struct gc_device describe(CUdevice ordinal)
+{
+	struct gc_device device = {
+		.limits.max_threads = ask(ordinal, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+		.limits.registers_per_block = ask(ordinal, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK),
+		.ordinal = ordinal,
+		.sm = ask(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+		      ask(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+		.multiprocessors = ask(ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+		.default_shared = ask(ordinal, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
+		.max_policy_window = ask(ordinal, CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE),
+		.sync_domains = ask(ordinal, CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT),
+		.clusters = ask(ordinal, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH),
+		.cooperative = ask(ordinal, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH),
+	};
+
+	device.limits.max_shared =
+		gc_max(device.default_shared, ask(ordinal, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
+	for (int axis = 0; axis < 3; axis++) {
+		device.limits.max_grid[axis] = ask(ordinal, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis);
+		device.limits.max_block[axis] = ask(ordinal, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + axis);
+	}
+	return device;
+}
+
+struct gc_device *gc_device_get(CUdevice ordinal)
+{
+	if (ordinal < 0 || ordinal >= GC_MAX_DEVICES)
+		return NULL;
+
+	struct gc_device *device = &devices[ordinal];
+	if (gc_load(device->described))
+		return device;
+
+	struct gc_device description = describe(ordinal);
+	if (!description.limits.max_threads)
+		return NULL;
+
+	GC_LOCKED(GC_LOCK_STATE);
+	if (!device->described) {
+		*device = description;
+		gc_store(device->described, true);
+	}
+	return device;
+}

@@ -1,0 +1,43 @@
+/* What a function needs of a launch, from the driver's answers and from its image. */
+#pragma once
+
+#include "cuda/state/context.h"
+
+struct gc_function;
+
+struct gc_parameter {
+	uint16_t offset;
+	uint16_t size;
+};
+
+/* Fixed for the function's life. */
+struct gc_signature {
+	bool known; /* the driver told the parameters */
+	bool from_nvidia;
+	bool maybe_jitted;
+	bool launched;		       /* the checks for a first launch have run */
+	uint64_t targets_without_code; /* see rules/targets.c */
+	uint32_t packed_size;
+	uint32_t count;
+	struct gc_parameter parameters[];
+};
+
+struct gc_kernel_facts {
+	struct gc_kernel_limits limits;
+	uint32_t cluster[3]; /* compiled in or set as attributes; otherwise all 0 */
+	bool needs_cluster;
+	bool large_clusters; /* non-portable sizes are allowed */
+	bool image_read;     /* so the next two and some of the limits are known */
+	bool cluster_compiled_in;
+	bool grid_counts_clusters;
+};
+
+/* Forbids nothing. */
+extern const struct gc_kernel_facts gc_no_facts;
+
+/*
+ * Asks the driver afresh, into `facts` and the function's cache, and gives the function its signature. An image that
+ * is slow to read is read only if `thorough`. Returns false if the driver will not say.
+ */
+bool gc_facts_ask(struct gc_function *function, const struct gc_context *context, bool thorough,
+		  struct gc_kernel_facts *facts);

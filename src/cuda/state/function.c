@@ -1,0 +1,165 @@
+#include "cuda/state/function.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/lock.h"
+#include "base/memory.h"
+
+/* NULL if the handle is not of this kind, which is the only way to tell the two apart. */
+static const char *ask_name(enum gc_kind kind, const void *handle)
+{
+	const char *name = NULL;
+	CUresult result = kind == GC_KIND_CUkernel ? GC_DRIVER(cuKernelGetName)(&name, (CUkernel)handle) :
+						     GC_DRIVER(cuFuncGetName)(&name, (CUfunction)handle);
+
+	return result == CUDA_SUCCESS ? name : NULL;
+}
+
+/* A function can be reached by more than one route, so another parent does not make it another function. */
+static bool is_same(const struct gc_function *known, const struct gc_context *context, const char *name)
+{
+	return known && (!context || known->object.context == context) &&
+	       (!name || !known->name || strcmp(known->name, name) == 0);
+}
+
+static struct gc_function *record(struct gc_call *call, const void *handle, struct gc_object draft, const char *name)
+{
+	struct gc_function *known = gc_object_find(draft.kind, handle);
+
+	if (!name)
+		name = ask_name(draft.kind, handle);
+	if (is_same(known, draft.context, name))
+		return known;
+	if (call)
+		draft.created = gc_origin_of(call, true);
+
+	GC_LOCKED(GC_LOCK_STATE);
+	known = (struct gc_function *)gc_object_peek((uintptr_t)handle);
+	if (known && known->object.live_kind == draft.kind && is_same(known, draft.context, name))
+		return known;
+	return gc_object_add(handle, &(struct gc_function){ .object = draft, .name = gc_strdup(name) }.object);
+}
+
+struct gc_function *gc_function_obtained(struct gc_call *call, enum gc_kind kind, const void *handle,
+					 struct gc_object *parent, const char *name)
+{
+	struct gc_object draft = { .kind = kind, .context = parent ? parent->context : NULL, .parent = parent };
+
+	return record(call, handle, draft, name);
+}
+
+struct gc_function *gc_kernel_instantiated(struct gc_call *call, CUfunction handle, struct gc_function *kernel,
+					   struct gc_context *context)
+{
+	struct gc_object draft = {
+		.kind = GC_KIND_CUfunction,
+		.context = context->home,
+		.parent = &kernel->object,
+		.created = kernel->object.created,
+	};
+	struct gc_function *function = record(call, handle, draft, kernel->name);
+
+	if (function) {
+		gc_store(function->kernel, kernel);
+		gc_store(kernel->instances[context->device->ordinal % GC_INSTANCE_SLOTS], function);
+	}
+	return function;
+}
+
+struct gc_function *gc_function_ask(const void *handle)
+{
+	const char *name = gc_object_find(GC_KIND_CUkernel, handle) ? NULL : ask_name(GC_KIND_CUfunction, handle);
+	CUmodule module = NULL;
+	CUlibrary library = NULL;
+
+	if (name) {
+		GC_DRIVER(cuFuncGetModule)(&module, (CUfunction)handle);
+		return gc_function_obtained(NULL, GC_KIND_CUfunction, handle, gc_object_find(GC_KIND_CUmodule, module),
+					    name);
+	}
+	if (!(name = ask_name(GC_KIND_CUkernel, handle)))
+		return NULL;
+	GC_DRIVER(cuKernelGetLibrary)(&library, (CUkernel)handle);
+	return gc_function_obtained(NULL, GC_KIND_CUkernel, handle, gc_object_find(GC_KIND_CUlibrary, library), name);
+}
+
+struct gc_function *gc_function_get(const void *handle)
+{
+	struct gc_object *object = handle ? gc_object_at((uintptr_t)handle) : NULL;
+
+	if (!object)
+		return handle ? gc_function_ask(handle) : NULL;
+	if (object->live_kind != GC_KIND_CUfunction && object->live_kind != GC_KIND_CUkernel)
+		return NULL;
+	return (struct gc_function *)object;
+}
+
+struct gc_function *gc_kernel_ask_instance(struct gc_function *kernel, struct gc_context *context)
+{
+	CUfunction handle;
+	bool pushed = gc_context_visit(context);
+	CUresult result = GC_DRIVER(cuKernelGetFunction)(&handle, gc_handle_of(&kernel->object));
+
+	gc_context_leave(pushed);
+	return result == CUDA_SUCCESS ? gc_kernel_instantiated(NULL, handle, kernel, context) : NULL;
+}
+
+void gc_function_changed(struct gc_function *function)
+{
+	if (function->object.kind == GC_KIND_CUfunction) {
+		gc_store(function->described, false);
+		return;
+	}
+	for (size_t i = 0; i < GC_INSTANCE_SLOTS; i++) {
+		struct gc_function *instance = gc_load(function->instances[i]);
+
+		if (instance)
+			gc_store(instance->described, false);
+	}
+}
+
+static struct gc_opt_in *opt_in_on(const struct gc_function *function, const struct gc_device *device)
+{
+	struct gc_opt_in *opt_in = gc_load(function->opt_ins);
+
+	while (opt_in && opt_in->device != device)
+		opt_in = opt_in->next;
+	return opt_in;
+}
+
+void gc_function_opted_in(struct gc_call *call, struct gc_function *function, const struct gc_device *device,
+			  unsigned bytes)
+{
+	struct gc_opt_in *opt_in = opt_in_on(function, device);
+
+	/* Many libraries opt in again before every launch. */
+	if (opt_in && opt_in->bytes == bytes)
+		return;
+	gc_function_changed(function);
+
+	struct gc_origin origin = gc_origin_of(call, true);
+	GC_LOCKED(GC_LOCK_STATE);
+	if (!(opt_in = opt_in_on(function, device))) {
+		if (!(opt_in = gc_zalloc(sizeof(*opt_in))))
+			return;
+		*opt_in = (struct gc_opt_in){ .next = function->opt_ins, .device = device };
+		gc_store(function->opt_ins, opt_in);
+	}
+	opt_in->bytes = bytes;
+	opt_in->origin = origin;
+}
+
+void gc_function_on_recycle(struct gc_object *object)
+{
+	struct gc_function *function = (struct gc_function *)object;
+
+	for (struct gc_opt_in *opt_in = function->opt_ins, *next; opt_in; opt_in = next) {
+		next = opt_in->next;
+		free(opt_in);
+	}
+	if (object->kind == GC_KIND_CUfunction)
+		free(function->signature);
+	free(function->name);
+	function->name = NULL;
+}

@@ -1,0 +1,25 @@
+#include "cuda/state/context.h"
+#include "cuda/state/function.h"
+#include "cuda/state/module.h"
+#include "cuda/state/stream.h"
+
+const struct gc_kind_info gc_kinds[GC_KIND_COUNT] = {
+	[GC_KIND_CUcontext] = { "context", sizeof(struct gc_context), .on_death = gc_context_on_death },
+	[GC_KIND_CUgreenCtx] = { "green context", sizeof(struct gc_context), .on_death = gc_context_on_death },
+	[GC_KIND_CUstream] = { "stream", sizeof(struct gc_stream) },
+	[GC_KIND_CUevent] = { "event", sizeof(struct gc_object), .has_context = true, .frequent = true },
+	[GC_KIND_CUmodule] = { "module", sizeof(struct gc_code_module), .on_death = gc_module_drop_image,
+			       .on_recycle = gc_module_drop_image },
+	[GC_KIND_CUlibrary] = { "library", sizeof(struct gc_code_module), .on_death = gc_module_drop_image,
+				.on_recycle = gc_module_drop_image },
+	[GC_KIND_CUfunction] = { "function", sizeof(struct gc_function), .on_recycle = gc_function_on_recycle },
+	[GC_KIND_CUkernel] = { "kernel", sizeof(struct gc_function), .on_recycle = gc_function_on_recycle },
+	[GC_KIND_CUgraph] = { "graph", sizeof(struct gc_object) },
+	[GC_KIND_CUgraphExec] = { "executable graph", sizeof(struct gc_object) },
+	[GC_KIND_CUmemoryPool] = { "memory pool", sizeof(struct gc_object) },
+	[GC_KIND_CUarray] = { "array", sizeof(struct gc_object), .has_context = true },
+	[GC_KIND_CUmipmappedArray] = { "mipmapped array", sizeof(struct gc_object), .has_context = true },
+	[GC_KIND_CUlinkState] = { "link state", sizeof(struct gc_object) },
+	[GC_KIND_CUexternalMemory] = { "external memory", sizeof(struct gc_object) },
+	[GC_KIND_CUexternalSemaphore] = { "external semaphore", sizeof(struct gc_object) },
+};

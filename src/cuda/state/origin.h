@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cuda/call.h"
+
+/* The call that made something happen. All zero if it was not seen. */
+struct gc_origin {
+	const struct gc_stack *stack;
+	pid_t thread;
+	uint16_t api; /* 1 more than its index in gc_apis */
+};
+
+/* Unwinding costs about a microsecond, so calls that programs make at a high rate pass false. */
+static inline struct gc_origin gc_origin_of(const struct gc_call *call, bool with_stack)
+{
+	return (struct gc_origin){
+		.stack = with_stack ? gc_stack_here() : NULL,
+		.thread = call->thread->base.id,
+		.api = call->api - gc_apis + 1,
+	};
+}
+
+static inline const char *gc_origin_api(const struct gc_origin *origin)
+{
+	return origin->api ? gc_apis[origin->api - 1].name : "an unseen call";
+}

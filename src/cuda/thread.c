@@ -1,0 +1,45 @@
+#include "cuda/thread.h"
+
+#include <errno.h>
+
+#include "cuda/driver.h"
+#include "preload/process.h"
+
+GC_THREAD_LOCAL struct gc_thread *gc_this_thread;
+
+static void forget_record(void)
+{
+	gc_this_thread = NULL;
+}
+
+static struct gc_thread_pool pool = { .record_size = sizeof(struct gc_thread), .on_thread_exit = forget_record };
+
+/* Shared by the threads that have no record, for lack of a driver or of memory. Nothing in it is trusted. */
+static int spare_errno;
+static struct gc_thread spare = { .errno_location = &spare_errno };
+
+static void watch_forks(void)
+{
+	/* The child starts over, so that it opens a report of its own. */
+	pthread_atfork(NULL, NULL, forget_record);
+}
+
+struct gc_thread *gc_thread_start(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	int saved_errno = errno;
+	struct gc_thread *thread = NULL;
+
+	if (gc_library_bind(&gc_driver)) {
+		pthread_once(&once, watch_forks);
+		gc_process_uses_gpu();
+		thread = (struct gc_thread *)gc_thread_acquire(&pool);
+	}
+	if (thread) {
+		thread->errno_location = &errno;
+		thread->current = NULL;
+	}
+	gc_this_thread = thread;
+	errno = saved_errno;
+	return thread ? thread : &spare;
+}
