@@ -1,0 +1,324 @@
+# The build tree has the layout of an installed one, so that either runs from where it is. The shared objects are
+# built as programs: none is a library to link against, which is what libtool would be for.
+
+ACLOCAL_AMFLAGS = -I m4
+
+gpucheck_libdir = $(libdir)
+helperdir = $(libdir)/gpucheck
+simdir = $(helperdir)/sim
+
+bin_PROGRAMS = bin/gpucheck
+gpucheck_lib_PROGRAMS = lib/libgpucheck.so
+helper_PROGRAMS = lib/gpucheck/gpucheck-elfutils.so
+sim_PROGRAMS = lib/gpucheck/sim/libcuda.so.1
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/include -I. \
+	-isystem $(srcdir)/src/cuda/interop -isystem $(CUDA_INCLUDE) \
+	-DGC_BINDIR_TO_LIBDIR='"$(bindir_to_libdir)"'
+warnings = -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wundef -Wno-unused-parameter \
+	$(WERROR_CFLAGS)
+common_cflags = -std=gnu11 -fPIC -pthread -fasynchronous-unwind-tables $(warnings)
+# No tail calls: dlsym and the sanitizers tell by the return address that a call is ours.
+AM_CFLAGS = $(common_cflags) -fvisibility=hidden -fno-optimize-sibling-calls $(LTO_CFLAGS)
+bindir_to_libdir := $(shell realpath -ms --relative-to='$(bindir)' '$(libdir)')
+
+shared_ldflags = -shared -Wl,-z,defs -Wl,-Bsymbolic -Wl,--exclude-libs,ALL -Wl,--as-needed -static-libgcc
+private_libs = $(JSON_LIBS) $(DEMANGLE_LIBS) $(ZSTD_LIBS) $(LZ4_LIBS) -ldl
+
+base_sources = \
+	src/base/architecture.c src/base/architecture.h \
+	src/base/compiler.h \
+	src/base/demangler.h \
+	src/base/dwarf.h \
+	src/base/elfutils.c src/base/elfutils.h \
+	src/base/file.c src/base/file.h \
+	src/base/large-stack.c src/base/large-stack.h \
+	src/base/lock.c src/base/lock.h \
+	src/base/map.c src/base/map.h \
+	src/base/memory.c src/base/memory.h \
+	src/base/module.c src/base/module.h \
+	src/base/probe.c src/base/probe.h \
+	src/base/stack.c src/base/stack.h \
+	src/base/switch-stack.S \
+	src/base/symbols.c src/base/symbols.h \
+	src/base/text.c src/base/text.h
+
+image_sources = \
+	src/image/code.c \
+	src/image/image.c src/image/image.h \
+	src/image/kernel-info.h \
+	src/image/ptx-lexer.c src/image/ptx-lexer.h \
+	src/image/ptx.c
+
+report_sources = \
+	src/launch/geometry.c \
+	src/launch/launch.h \
+	src/launch/shared-memory.c \
+	src/report/coverage.c src/report/coverage.h \
+	src/report/deliberate.c src/report/deliberate.h \
+	src/report/finding.c src/report/finding.h \
+	src/report/frames.c src/report/frames.h \
+	src/report/json.c src/report/json.h \
+	src/report/options.c src/report/options.h \
+	src/report/print.c src/report/print.h \
+	src/report/report-file.c src/report/report-file.h \
+	src/report/report.c src/report/report.h \
+	src/report/rule.c src/report/rule.h
+
+preload_sources = \
+	src/preload/dlsym.c src/preload/dlsym.h \
+	src/preload/library.c src/preload/library.h \
+	src/preload/process.c src/preload/process.h \
+	src/preload/thread.c src/preload/thread.h
+
+hook_sources = \
+	src/cuda/hooks/context.c \
+	src/cuda/hooks/event.c \
+	src/cuda/hooks/function.c \
+	src/cuda/hooks/launch.c \
+	src/cuda/hooks/lookup.c \
+	src/cuda/hooks/module.c \
+	src/cuda/hooks/stream.c
+
+runtime_sources = \
+	src/cuda/runtime/cudart-binding.c src/cuda/runtime/cudart-binding.h \
+	src/cuda/runtime/cudart.c \
+	src/cuda/runtime/cupti.c src/cuda/runtime/cupti.h \
+	src/cuda/runtime/runtime-launch.c src/cuda/runtime/runtime-launch.h
+
+cuda_sources = \
+	src/cuda/call.h \
+	src/cuda/callers.c src/cuda/callers.h \
+	src/cuda/driver.c src/cuda/driver.h \
+	src/cuda/headers.h \
+	src/cuda/launch.c src/cuda/launch.h \
+	src/cuda/rules/arguments.c \
+	src/cuda/rules/caller-state.c \
+	src/cuda/rules/cluster.c \
+	src/cuda/rules/cooperative.c \
+	src/cuda/rules/failure.c src/cuda/rules/failure.h \
+	src/cuda/rules/features.c \
+	src/cuda/rules/handles.c src/cuda/rules/handles.h \
+	src/cuda/rules/images.c \
+	src/cuda/rules/launch-rules.h \
+	src/cuda/rules/missing-name.c \
+	src/cuda/rules/opt-in.c \
+	src/cuda/rules/ownership.c \
+	src/cuda/rules/targets.c \
+	src/cuda/state/context.c src/cuda/state/context.h \
+	src/cuda/state/device.c src/cuda/state/device.h \
+	src/cuda/state/facts.c src/cuda/state/facts.h \
+	src/cuda/state/function.c src/cuda/state/function.h \
+	src/cuda/state/kinds.c \
+	src/cuda/state/lifetime.c src/cuda/state/lifetime.h \
+	src/cuda/state/module.c src/cuda/state/module.h \
+	src/cuda/state/object.c src/cuda/state/object.h \
+	src/cuda/state/origin.h \
+	src/cuda/state/stream.c src/cuda/state/stream.h \
+	src/cuda/thread.c src/cuda/thread.h
+
+sim_sources = \
+	src/sim/context.c \
+	src/sim/device.c \
+	src/sim/entry.c \
+	src/sim/event.c \
+	src/sim/function.c \
+	src/sim/green.c \
+	src/sim/launch.c \
+	src/sim/module.c \
+	src/sim/object.c \
+	src/sim/sim.h \
+	src/sim/stream.c
+
+cli_sources = \
+	src/cli/child.c src/cli/child.h \
+	src/cli/cli.h \
+	src/cli/flags.c src/cli/flags.h \
+	src/cli/main.c \
+	src/cli/merge.c src/cli/merge.h \
+	src/cli/rules.c \
+	src/cli/run.c \
+	src/cli/summary.c src/cli/summary.h
+
+# The command has the rules too, to list and explain them, but intercepts nothing.
+checker_sources = $(base_sources) $(image_sources) $(report_sources) $(preload_sources) $(cuda_sources)
+
+lib_libgpucheck_so_SOURCES = $(checker_sources) $(hook_sources) $(runtime_sources) \
+	src/preload/constructor.c src/preload/dlsym-entry.S src/preload/sanitizers.c
+nodist_lib_libgpucheck_so_SOURCES = generated/tables.c generated/wrappers.c
+lib_libgpucheck_so_LDFLAGS = $(shared_ldflags) -Wl,-soname,libgpucheck.so -Wl,-z,nodelete -Wl,-z,now \
+	-Wl,--version-script=$(srcdir)/src/preload/exports.map -Wl,-rpath,'$$ORIGIN/gpucheck'
+lib_libgpucheck_so_LDADD = $(private_libs)
+EXTRA_lib_libgpucheck_so_DEPENDENCIES = src/preload/exports.map
+
+lib_gpucheck_gpucheck_elfutils_so_SOURCES = src/base/dwarf.c src/image/cubin.c
+lib_gpucheck_gpucheck_elfutils_so_LDFLAGS = $(shared_ldflags) -Wl,-rpath,'$$ORIGIN'
+lib_gpucheck_gpucheck_elfutils_so_LDADD = -ldw -lelf
+
+lib_gpucheck_sim_libcuda_so_1_SOURCES = $(sim_sources) $(base_sources) $(image_sources)
+nodist_lib_gpucheck_sim_libcuda_so_1_SOURCES = generated/sim-entries.c
+lib_gpucheck_sim_libcuda_so_1_LDFLAGS = $(shared_ldflags) -Wl,-soname,libcuda.so.1 -Wl,-rpath,'$$ORIGIN/..'
+lib_gpucheck_sim_libcuda_so_1_LDADD = $(private_libs)
+
+bin_gpucheck_SOURCES = $(cli_sources) $(checker_sources)
+nodist_bin_gpucheck_SOURCES = generated/tables.c
+bin_gpucheck_LDADD = $(private_libs)
+
+# The name that -lcuda and some programs' dlopen look for.
+all-local: lib/gpucheck/sim/libcuda.so
+lib/gpucheck/sim/libcuda.so: lib/gpucheck/sim/libcuda.so.1
+	$(AM_V_GEN)ln -sf libcuda.so.1 $@
+install-data-hook:
+	ln -sf libcuda.so.1 '$(DESTDIR)$(simdir)/libcuda.so'
+uninstall-hook:
+	rm -f '$(DESTDIR)$(simdir)/libcuda.so'
+
+# Generated from the toolkit's headers.
+
+BUILT_SOURCES = generated/api.h generated/sim-api.h
+generated_files = generated/headers.i generated/api.h generated/tables.c generated/wrappers.c \
+	generated/sim-api.h generated/sim-entries.c
+wrapper_inputs = generated/headers.i $(addprefix $(srcdir)/,src/cuda/policy.txt src/cuda/state/object.h $(hook_sources))
+sim_inputs = generated/headers.i $(addprefix $(srcdir)/,$(sim_sources))
+generators = scripts/driver_api.py scripts/generate_sim.py scripts/generate_wrappers.py
+# An unchanged output keeps its time, so that editing one hook does not rebuild everything.
+generate = $(AM_V_GEN)$(PYTHON) -B $(srcdir)/scripts/$(1) $(@F) $(2) >$@.tmp && \
+	{ cmp -s $@.tmp $@ && rm $@.tmp || mv $@.tmp $@; }
+
+generated/headers.i: src/cuda/headers.h $(CUDA_INCLUDE)/cuda.h
+	$(AM_V_GEN)$(MKDIR_P) generated && $(CC) -E -P $(AM_CPPFLAGS) $(CPPFLAGS) -w -x c $(srcdir)/src/cuda/headers.h -o $@
+generated/api.h generated/tables.c generated/wrappers.c: $(wrapper_inputs) $(generators)
+	$(call generate,generate_wrappers.py,$(wrapper_inputs))
+generated/sim-api.h generated/sim-entries.c: $(sim_inputs) $(generators)
+	$(call generate,generate_sim.py,$(sim_inputs))
+
+CLEANFILES = $(generated_files) lib/gpucheck/sim/libcuda.so
+EXTRA_DIST = $(generators) src/cuda/policy.txt src/cuda/interop src/preload/exports.map
+
+dist_doc_DATA = README.md NEWS LICENSE docs/report.schema.json $(manual)
+manual = docs/architecture.md docs/limits.md docs/options.md docs/performance.md docs/reports.md docs/rules.md \
+	docs/testing.md
+EXTRA_DIST += scripts/bench scripts/build scripts/demo scripts/lint scripts/setup scripts/test
+
+update-docs: bin/gpucheck
+	bin/gpucheck rules --markdown >$(srcdir)/docs/rules.md
+
+# Samples and tests link to the simulated driver, and run on whichever libcuda.so.1 the loader finds.
+
+LDADD = lib/gpucheck/sim/libcuda.so.1 -ldl
+
+sample_programs = \
+	samples/correct \
+	samples/cross-device-launch \
+	samples/shared-memory-too-large \
+	samples/zero-volume-grid
+noinst_PROGRAMS = $(sample_programs)
+noinst_HEADERS = samples/sample.h
+
+# Unoptimized, so that every call has its own line and frame. Private, so that what they depend on is not affected.
+samples/%.o tests/%.o: private AM_CFLAGS = $(common_cflags) -I$(srcdir)/tests -Wno-override-init
+samples/%.o tests/%.o: private override CFLAGS += -g -O0
+
+# Tests.
+
+DRIVER = sim
+TEST_EXTENSIONS = .sh .py
+tap_driver = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+LOG_DRIVER = $(tap_driver)
+SH_LOG_DRIVER = $(tap_driver)
+PY_LOG_DRIVER = $(tap_driver)
+SH_LOG_COMPILER = bash
+PY_LOG_COMPILER = $(PYTHON) -B
+AM_TESTS_ENVIRONMENT = export DRIVER='$(DRIVER)' PYTHON='$(PYTHON)' NVCC='$(NVCC)' CUDA_INCLUDE='$(CUDA_INCLUDE)' \
+	BUILD_DIR="$$PWD" SOURCE_DIR="$$(cd $(srcdir) && pwd)"; unset MAKEFLAGS; \
+	test '$(DRIVER)' = real || export LD_LIBRARY_PATH="$$PWD/lib/gpucheck/sim$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}";
+
+test_programs = \
+	tests/preload/loader \
+	tests/preload/process \
+	tests/rules/arguments \
+	tests/rules/failures \
+	tests/rules/geometry \
+	tests/rules/handles \
+	tests/rules/launch-modes \
+	tests/rules/ownership \
+	tests/rules/runtime \
+	tests/rules/shared-memory
+test_scripts = tests/command.sh tests/options.sh tests/preload/binary.sh tests/gpu/run.py
+TESTS = $(test_programs) $(test_scripts)
+EXTRA_DIST += $(test_scripts) tests/harness/tap.sh tests/gpu tests/kernels tests/support/host-program.cc
+
+check_LIBRARIES = tests/harness/libharness.a
+tests_harness_libharness_a_SOURCES = tests/harness/harness.c tests/harness/harness.h tests/harness/helpers.c \
+	tests/harness/gpu.c tests/harness/gpu.h
+$(test_programs): tests/harness/libharness.a
+# As needed, for one test has to start without the driver.
+$(test_programs): private LDADD = tests/harness/libharness.a $(JSON_LIBS) \
+	-Wl,--as-needed lib/gpucheck/sim/libcuda.so.1 -ldl
+
+support_libraries = \
+	tests/support/early.so \
+	tests/support/impostor.so \
+	tests/support/libcudart.so.12 \
+	tests/support/libcudart.so.13 \
+	tests/support/libcupti.so.13 \
+	tests/support/libnccl.so.2 \
+	tests/support/old-driver/libcuda.so.1 \
+	tests/support/other-hook.so \
+	tests/support/plugin.so \
+	tests/support/user12.so \
+	tests/support/user13.so
+check_PROGRAMS = $(test_programs) tests/bench/bench
+tests/bench/%.o: private override CFLAGS += -O2
+check_DATA = $(support_libraries)
+EXTRA_DIST += tests/support
+
+tests/support/early.so: tests/support/early.c lib/gpucheck/sim/libcuda.so.1
+tests/support/impostor.so tests/support/old-driver/libcuda.so.1: tests/support/impostor.c
+tests/support/libcudart.so.12 tests/support/libcudart.so.13: tests/support/mock-cudart.c lib/gpucheck/sim/libcuda.so.1
+tests/support/libcudart.so.%: private support_flags = -DVERSION=$(subst .,,$(suffix $@))000 -Wl,--default-symver -Wl,-Bsymbolic
+tests/support/libcupti.so.13: tests/support/mock-cupti.c
+tests/support/libnccl.so.2: tests/support/mock-nccl.c lib/gpucheck/sim/libcuda.so.1
+tests/support/other-hook.so: tests/support/other-hook.c
+tests/support/plugin.so: tests/support/plugin.c lib/gpucheck/sim/libcuda.so.1
+tests/support/user12.so: tests/support/cudart-user.c tests/support/libcudart.so.12
+tests/support/user13.so: tests/support/cudart-user.c tests/support/libcudart.so.13
+$(support_libraries):
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(AM_CPPFLAGS) -I$(srcdir)/tests $(common_cflags) -g -O2 $(support_flags) \
+		-shared -Wl,-soname,$(@F) -Wl,-rpath,'$$ORIGIN' $^ -ldl -o $@
+
+if HAVE_NVCC
+compiled_kernels = \
+	tests/kernels/basic-lz4.fatbin \
+	tests/kernels/basic-sm_80.cubin \
+	tests/kernels/basic-sm_80.fatbin \
+	tests/kernels/basic-sm_90.cubin \
+	tests/kernels/basic-zstd.fatbin \
+	tests/kernels/compiled.fatbin \
+	tests/gpu/chevrons-shared \
+	tests/gpu/chevrons-static
+check_DATA += $(compiled_kernels)
+endif
+
+compile_kernels = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) $(1) $< -o $@
+tests/kernels/basic-sm_%.cubin: tests/kernels/basic.ptx
+	$(call compile_kernels,-cubin -arch=sm_$*)
+tests/kernels/basic-sm_%.fatbin: tests/kernels/basic.ptx
+	$(call compile_kernels,-fatbin -arch=compute_$* -code=sm_$*)
+tests/kernels/basic-lz4.fatbin: tests/kernels/basic.ptx
+	$(call compile_kernels,-fatbin -arch=compute_90 -code=sm_90 -Xfatbin -compress-all --compress-mode=speed)
+tests/kernels/basic-zstd.fatbin: tests/kernels/basic.ptx
+	$(call compile_kernels,-fatbin -arch=compute_90 -code=sm_90 -Xfatbin -compress-all --compress-mode=size)
+tests/kernels/compiled.fatbin: tests/kernels/compiled.cu
+	$(call compile_kernels,-fatbin $(addprefix --generate-code=,$(kernel_targets)))
+tests/gpu/chevrons-%: tests/gpu/chevrons.cu
+	$(call compile_kernels,-g -O2 -arch=sm_75 -cudart=$* -L$(CUDA_LIB) -Xlinker -rpath=$(CUDA_LIB))
+kernel_targets = arch=compute_80,code=sm_80 arch=compute_90,code=sm_90 arch=compute_75,code=compute_75
+
+CLEANFILES += $(support_libraries) $(compiled_kernels)
+
+print-lint-flags:
+	@echo -D_GNU_SOURCE -DGC_BINDIR_TO_LIBDIR=\"\" -DPACKAGE_VERSION=\"\" -DVERSION=13000 -Isrc -Iinclude -Itests -I$(abs_builddir) \
+		-isystem src/cuda/interop -isystem $(CUDA_INCLUDE) -std=gnu11
+
+.PHONY: print-lint-flags update-docs

@@ -1,0 +1,37 @@
+AC_PREREQ([2.69])
+AC_INIT([gpucheck], [0.1.0])
+AC_CONFIG_SRCDIR([src/preload/dlsym.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AS
+AC_PROG_AWK
+AC_PROG_LN_S
+AM_PROG_AR
+AC_PROG_RANLIB
+AM_PATH_PYTHON([3.9])
+
+AC_CANONICAL_HOST
+AS_CASE([$host],
+	[x86_64-*linux-gnu|aarch64-*linux-gnu], [],
+	[AC_MSG_ERROR([gpucheck needs Linux with glibc, on x86-64 or aarch64])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])
+
+GC_FIND_CUDA
+GC_CHECK_LTO
+
+GC_PRIVATE_LIBRARY([JSON_LIBS], [json-c], [json-c/json.h], [json_object_new_uint64], [libjson-c-dev])
+GC_PRIVATE_LIBRARY([DEMANGLE_LIBS], [iberty], [libiberty/ansidecl.h], [cplus_demangle_v3], [libiberty-dev])
+GC_PRIVATE_LIBRARY([ZSTD_LIBS], [zstd], [zstd.h], [ZSTD_decompress], [libzstd-dev])
+GC_PRIVATE_LIBRARY([LZ4_LIBS], [lz4], [lz4.h], [LZ4_decompress_safe], [liblz4-dev])
+AC_CHECK_HEADER([elfutils/libdwfl.h], [],
+	[AC_MSG_ERROR([elfutils is missing; install libdw-dev or elfutils-devel, or run scripts/setup])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

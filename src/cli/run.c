@@ -1,0 +1,172 @@
+/* gpucheck run. */
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cli/child.h"
+#include "cli/cli.h"
+#include "cli/flags.h"
+#include "cli/summary.h"
+#include "report/options.h"
+#include "report/print.h"
+#include "report/report-file.h"
+
+struct run {
+	char **program;
+	char id[17];
+	const char *directory;
+	bool made_directory;
+	bool keeps_reports;
+};
+
+static void prepend(const char *variable, const char *value)
+{
+	const char *old = getenv(variable);
+	GC_AUTOFREE char *joined = old && *old ? gc_format("%s:%s", value, old) : gc_strdup(value);
+
+	setenv(variable, joined, 1);
+}
+
+static bool prepend_library_path(char *file)
+{
+	*strrchr(file, '/') = '\0';
+	if (strpbrk(file, ":;")) {
+		gc_complain("the loader cannot use %s, which has ':' or ';' in it; move gpucheck", file);
+		return false;
+	}
+	prepend("LD_LIBRARY_PATH", file);
+	return true;
+}
+
+static bool arrange_preload(void)
+{
+	GC_AUTOFREE char *library = gc_installed_file("libgpucheck.so");
+
+	if (!library)
+		return false;
+	/* LD_PRELOAD is split at spaces too, and has no quoting. */
+	bool splits = strpbrk(library, " :");
+	prepend("LD_PRELOAD", splits ? gc_base_name(library) : library);
+	/* For a program whose own __asan_default_options hides ours. */
+	prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
+	return !splits || prepend_library_path(library);
+}
+
+static bool arrange_simulation(void)
+{
+	const char *devices = getenv(GC_OPTION_PREFIX "SIMULATE");
+
+	if (!devices || !*devices)
+		return true;
+
+	GC_AUTOFREE char *driver = gc_installed_file("gpucheck/sim/libcuda.so.1");
+	return driver && prepend_library_path(driver);
+}
+
+/* Every process has to write a report, or a clean run could not be told from an unwatched one. */
+static bool arrange_reports(struct run *run)
+{
+	uint64_t id = getpid();
+
+	run->directory = gc_options.report_dir;
+	run->made_directory = access(run->directory, F_OK) != 0;
+	GC_AUTOFREE char *inside = gc_format("%s/.", run->directory);
+	if (!gc_make_directories(run->directory) || access(inside, R_OK | W_OK | X_OK) != 0) {
+		gc_complain("cannot write reports in %s: %s; choose another place with --report-dir", run->directory,
+			    strerror(errno));
+		return false;
+	}
+	if (getrandom(&id, sizeof(id), 0) != sizeof(id))
+		id = getpid();
+	snprintf(run->id, sizeof(run->id), "%012" PRIx64, id & UINT64_C(0xffffffffffff));
+	setenv(GC_RUN_ID_VARIABLE, run->id, 1);
+	setenv(GC_OPTION_PREFIX "REPORT_DIR", run->directory, 1);
+	/* It applies to the run as a whole. In a child it would change what the child's parent does. */
+	unsetenv(GC_OPTION_PREFIX "EXIT_CODE");
+	return true;
+}
+
+static void collect(struct run *run, struct gc_merged *merged)
+{
+	GC_AUTOFREE char *prefix = gc_format(GC_REPORT_NAME_PREFIX "%s-", run->id);
+	GC_AUTOFREE struct dirent **files = NULL;
+	int count = scandir(run->directory, &files, NULL, versionsort);
+
+	for (int i = 0; i < count; i++) {
+		GC_AUTOFREE struct dirent *file = files[i];
+		GC_AUTOFREE char *path = gc_format("%s/%s", run->directory, file->d_name);
+
+		if (!gc_starts_with(file->d_name, prefix) || !gc_ends_with(path, ".json"))
+			continue;
+		if (gc_merge_file(merged, path) >= gc_min(GC_WARNING, gc_options.fail_on) ||
+		    gc_options.report_dir_given)
+			run->keeps_reports = true;
+		else
+			unlink(path);
+	}
+	if (run->made_directory && !gc_options.report_dir_given)
+		rmdir(run->directory);
+}
+
+static int conclude(const struct run *run, const struct gc_merged *merged, int status)
+{
+	if (status)
+		gc_print_last_notes(stderr, merged);
+	gc_print_summary(stderr, merged);
+	if (run->keeps_reports)
+		gc_complain("reports are in %s", run->directory);
+	if (status)
+		return gc_child_mirror(status);
+	if (merged->damaged)
+		return GC_EXIT_TROUBLE;
+	if (!merged->processes && !gc_options.allow_no_gpu) {
+		gc_complain("no process reached a GPU API, so nothing was checked; --allow-no-gpu accepts that");
+		return GC_EXIT_TROUBLE;
+	}
+	if (!gc_merged_fails(merged))
+		return EXIT_SUCCESS;
+	return gc_options.exit_code < 0 ? GC_EXIT_FINDINGS : gc_options.exit_code;
+}
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+	struct run *run = state->input;
+
+	if (key == ARGP_KEY_NO_ARGS)
+		argp_error(state, "name a program to run");
+	if (key != ARGP_KEY_ARGS)
+		return ARGP_ERR_UNKNOWN;
+	run->program = state->argv + state->next;
+	return 0;
+}
+
+int gc_command_run(int argc, char **argv)
+{
+	const struct argp_child children[] = { { .argp = gc_flags_parser(NULL) }, { 0 } };
+	const struct argp argp = {
+		.parser = parse,
+		.args_doc = "[--] PROGRAM [ARGUMENT...]",
+		.doc = "Runs a program and its children under the checker. Each option is also a variable: "
+		       "--report-dir is "
+		       "GPUCHECK_REPORT_DIR.\vThe exit status is the program's own if that is not 0; else 86 after a "
+		       "failing finding; else 2 if nothing could be checked; else 0.",
+		.children = children,
+	};
+	struct run run = { 0 };
+
+	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &run);
+	if (!gc_flags_apply() || !arrange_preload() || !arrange_simulation() || !arrange_reports(&run))
+		return GC_EXIT_TROUBLE;
+
+	int status = gc_child_run(run.program);
+	struct gc_merged *merged = gc_merged_new();
+	collect(&run, merged);
+	return conclude(&run, merged, status);
+}

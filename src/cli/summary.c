@@ -1,0 +1,100 @@
+#include "cli/summary.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "report/options.h"
+#include "report/print.h"
+
+enum { SHOWN_NOTES = 3 };
+
+static bool is_quiet_note(const json_object *finding)
+{
+	return gc_severity_of(finding) == GC_NOTE && gc_options.fail_on > GC_NOTE;
+}
+
+void gc_print_last_notes(FILE *out, const struct gc_merged *merged)
+{
+	size_t left = 0;
+
+	GC_JSON_FOREACH(finding, merged->findings)
+		left += is_quiet_note(finding);
+	GC_JSON_FOREACH(finding, merged->findings)
+		if (is_quiet_note(finding) && left-- <= SHOWN_NOTES)
+			gc_print_finding(out, finding);
+}
+
+static void print_count(FILE *out, uint64_t count, const char *one, const char *many)
+{
+	fprintf(out, "%" PRIu64 " %s", count, count == 1 ? one : many);
+}
+
+static void print_rule_line(FILE *out, const json_object *group)
+{
+	const json_object *first = json_object_array_get_idx(group, 0);
+	const json_object *stack = gc_json_get(first, "stack");
+	uint64_t times = 0;
+
+	GC_JSON_FOREACH(finding, group)
+		times += gc_json_get_number(finding, "count");
+	fprintf(out, "gpucheck:   %s ", gc_json_get_text(first, "severity"));
+	gc_print_inert(out, gc_json_get_text(first, "rule"));
+	fputs(": ", out);
+	print_count(out, gc_json_length(group), "finding", "findings");
+	fputs(", ", out);
+	print_count(out, times, "time", "times");
+	if (gc_json_length(stack)) {
+		fputs(", first in ", out);
+		gc_print_frame(out, json_object_array_get_idx(stack, 0));
+	}
+	fputc('\n', out);
+}
+
+static void print_rule_lines(FILE *out, const struct gc_merged *merged, enum gc_severity severity)
+{
+	json_object *groups = json_object_new_object();
+
+	GC_JSON_FOREACH(finding, merged->findings) {
+		const char *rule = gc_json_get_text(finding, "rule");
+
+		if (gc_severity_of(finding) != severity || is_quiet_note(finding))
+			continue;
+		if (!gc_json_get(groups, rule))
+			gc_json_set(groups, rule, json_object_new_array());
+		gc_json_push(gc_json_get(groups, rule), json_object_get(finding));
+	}
+	json_object_object_foreach(groups, rule, group) {
+		(void)rule;
+		print_rule_line(out, group);
+	}
+	json_object_put(groups);
+}
+
+void gc_print_summary(FILE *out, const struct gc_merged *merged)
+{
+	size_t counts[GC_NEVER] = { 0 };
+
+	GC_JSON_FOREACH(finding, merged->findings)
+		counts[gc_severity_of(finding)]++;
+	fputs("gpucheck: ", out);
+	print_count(out, counts[GC_ERROR], "error, ", "errors, ");
+	print_count(out, counts[GC_WARNING], "warning, ", "warnings, ");
+	print_count(out, counts[GC_NOTE], "note; checked ", "notes; checked ");
+	print_count(out, merged->processes, "process, ", "processes, ");
+	print_count(out, merged->calls, "call, ", "calls, ");
+	print_count(out, merged->launches, "launch\n", "launches\n");
+	for (enum gc_severity severity = GC_ERROR; severity >= GC_NOTE; severity--)
+		print_rule_lines(out, merged, severity);
+	if (merged->incomplete) {
+		fputs("gpucheck: the counts are lower bounds, as ", out);
+		print_count(out, merged->incomplete, "process", "processes");
+		fputs(" did not reach exit()\n", out);
+	}
+	json_object_object_foreach(merged->blind_spots, text, unused) {
+		(void)unused;
+		fputs("gpucheck: blind spot: ", out);
+		gc_print_inert(out, text);
+		fputc('\n', out);
+	}
+}

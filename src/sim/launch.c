@@ -1,0 +1,282 @@
+#include <string.h>
+
+#include "sim/sim.h"
+
+struct request {
+	const struct sim_function *function;
+	const struct sim_context *context;
+	uint64_t grid[3];
+	uint64_t block[3];
+	uint64_t cluster[3];
+	unsigned shared;
+	bool cooperative;
+};
+
+static uint64_t product(const uint64_t size[3])
+{
+	return size[0] * size[1] * size[2];
+}
+
+static unsigned attribute(const struct request *request, CUfunction_attribute which)
+{
+	return sim_attribute(request->function, request->context->device, which);
+}
+
+static CUresult apply_attribute(struct request *request, const CUlaunchAttribute *attribute)
+{
+	const CUlaunchAttributeValue *value = &attribute->value;
+	int limit = 0;
+
+	switch (attribute->id) {
+	case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
+		request->cooperative = value->cooperative;
+		return CUDA_SUCCESS;
+	case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+		request->cluster[0] = value->clusterDim.x;
+		request->cluster[1] = value->clusterDim.y;
+		request->cluster[2] = value->clusterDim.z;
+		return CUDA_SUCCESS;
+	case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
+		sim_cuDeviceGetAttribute(&limit, CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE,
+					 request->context->device->ordinal);
+		return value->accessPolicyWindow.num_bytes > (size_t)limit ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+	case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:
+		sim_cuDeviceGetAttribute(&limit, CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT,
+					 request->context->device->ordinal);
+		return value->memSyncDomainMap.default_ >= limit || value->memSyncDomainMap.remote >= limit ?
+			       CUDA_ERROR_INVALID_VALUE :
+			       CUDA_SUCCESS;
+	default:
+		return CUDA_SUCCESS;
+	}
+}
+
+static CUresult validate_sizes(const struct request *request)
+{
+	const struct gc_kernel_info *info = &request->function->info;
+	const uint64_t *grid = request->grid;
+	const uint64_t *block = request->block;
+
+	if (!grid[0] || !grid[1] || !grid[2] || grid[0] > INT32_MAX || grid[1] > 65535 || grid[2] > 65535)
+		return CUDA_ERROR_INVALID_VALUE;
+	if (block[0] > 1024 || block[1] > 1024 || block[2] > 64 || !product(block) || product(block) > 1024)
+		return CUDA_ERROR_INVALID_VALUE;
+	if (info->max_threads && product(block) > info->max_threads)
+		return CUDA_ERROR_INVALID_VALUE;
+	for (int axis = 0; axis < 3 && info->required_block[0] && !info->grid_counts_clusters; axis++)
+		if (block[axis] != info->required_block[axis])
+			return CUDA_ERROR_INVALID_VALUE;
+	if (product(block) > attribute(request, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK))
+		return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+	return request->shared > attribute(request, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) ?
+		       CUDA_ERROR_INVALID_VALUE :
+		       CUDA_SUCCESS;
+}
+
+static CUresult validate_cluster(struct request *request)
+{
+	uint64_t *cluster = request->cluster;
+	bool given = cluster[0] | cluster[1] | cluster[2];
+
+	if (request->function->info.grid_counts_clusters)
+		return CUDA_SUCCESS;
+	for (int axis = 0; axis < 3; axis++) {
+		unsigned required = attribute(request, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + axis);
+
+		if (given && required && cluster[axis] != required)
+			return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+		if (!given)
+			cluster[axis] = required;
+	}
+	if (!(cluster[0] | cluster[1] | cluster[2]))
+		return request->function->info.needs_cluster ? CUDA_ERROR_INVALID_CLUSTER_SIZE : CUDA_SUCCESS;
+	if (!request->context->device->architecture->clusters && product(cluster) != 1)
+		return CUDA_ERROR_NOT_SUPPORTED;
+	for (int axis = 0; axis < 3; axis++)
+		if (!cluster[axis] || request->grid[axis] % cluster[axis])
+			return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+
+	unsigned most = attribute(request, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) ? 16 : 8;
+	return product(cluster) > most ? CUDA_ERROR_INVALID_CLUSTER_SIZE : CUDA_SUCCESS;
+}
+
+static CUresult validate_buffer(const struct gc_kernel_info *info, void **extra)
+{
+	const struct gc_parameter_info *last = &info->parameters[info->parameter_count - 1];
+	const size_t *size = NULL;
+	const void *buffer = NULL;
+
+	for (; *extra != CU_LAUNCH_PARAM_END; extra += 2) {
+		if (*extra == CU_LAUNCH_PARAM_BUFFER_SIZE)
+			size = extra[1];
+		else if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER)
+			buffer = extra[1];
+		else
+			return CUDA_ERROR_INVALID_VALUE;
+	}
+	if (!size || !buffer)
+		return CUDA_ERROR_INVALID_VALUE;
+	return *size > last->offset + last->size ? CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES : CUDA_SUCCESS;
+}
+
+static CUresult validate_arguments(const struct gc_kernel_info *info, void **parameters, void **extra)
+{
+	if (parameters && extra)
+		return CUDA_ERROR_INVALID_VALUE;
+	if (!info->parameter_count)
+		return CUDA_SUCCESS;
+	if (!parameters)
+		return extra ? validate_buffer(info, extra) : CUDA_ERROR_INVALID_VALUE;
+	for (size_t i = 0; i < info->parameter_count; i++) {
+		if (!parameters[i])
+			return CUDA_ERROR_INVALID_VALUE;
+		/* The real driver reads each argument, and crashes on a bad address. */
+		(void)*(volatile char *)parameters[i];
+	}
+	return CUDA_SUCCESS;
+}
+
+static CUresult validate_configuration(const CUlaunchConfig *config, const struct sim_function *function,
+				       const struct sim_context *context)
+{
+	struct request request = {
+		.function = function,
+		.context = context,
+		.grid = { config->gridDimX, config->gridDimY, config->gridDimZ },
+		.block = { config->blockDimX, config->blockDimY, config->blockDimZ },
+		.shared = config->sharedMemBytes,
+	};
+
+	if (function->object.context != context->home)
+		return CUDA_ERROR_INVALID_HANDLE;
+	if (config->numAttrs && !config->attrs)
+		return CUDA_ERROR_INVALID_VALUE;
+	for (unsigned i = 0; i < config->numAttrs; i++)
+		SIM_TRY(apply_attribute(&request, &config->attrs[i]));
+	SIM_TRY(validate_sizes(&request));
+	SIM_TRY(validate_cluster(&request));
+	if (!request.cooperative)
+		return CUDA_SUCCESS;
+
+	uint64_t each =
+		sim_blocks_per_multiprocessor(function, context->device, product(request.block), request.shared);
+	return product(request.grid) > each * context->multiprocessors ? CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE :
+									 CUDA_SUCCESS;
+}
+
+CUresult sim_validate_launch(const CUlaunchConfig *config, const void *handle, struct sim_context *context,
+			     void **parameters, void **extra)
+{
+	struct sim_function *function;
+
+	SIM_TRY(sim_function_in(handle, context, &function));
+	SIM_TRY(validate_configuration(config, function, context));
+	return validate_arguments(&function->info, parameters, extra);
+}
+
+CUresult sim_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra)
+{
+	struct sim_stream *stream;
+
+	if (!config)
+		return CUDA_ERROR_INVALID_VALUE;
+	SIM_TRY(sim_stream(config->hStream, &stream));
+	return sim_validate_launch(config, function, stream->object.context, parameters, extra);
+}
+
+CUresult sim_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+			    unsigned block_y, unsigned block_z, unsigned shared, CUstream stream, void **parameters,
+			    void **extra)
+{
+	CUlaunchConfig config = { grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, NULL, 0 };
+
+	return sim_cuLaunchKernelEx(&config, function, parameters, extra);
+}
+
+CUresult sim_cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+				       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
+				       CUstream stream, void **parameters)
+{
+	CUlaunchAttribute cooperative = { .id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1 };
+	CUlaunchConfig config = { grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, &cooperative, 1 };
+
+	return sim_cuLaunchKernelEx(&config, function, parameters, NULL);
+}
+
+CUresult sim_cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *parts, unsigned count, unsigned flags)
+{
+	if (!parts || !count)
+		return CUDA_ERROR_INVALID_VALUE;
+	for (const CUDA_LAUNCH_PARAMS *part = parts; part < parts + count; part++)
+		SIM_TRY(sim_cuLaunchCooperativeKernel(part->function, part->gridDimX, part->gridDimY, part->gridDimZ,
+						      part->blockDimX, part->blockDimY, part->blockDimZ,
+						      part->sharedMemBytes, part->hStream, part->kernelParams));
+	return CUDA_SUCCESS;
+}
+
+CUresult sim_cuFuncSetBlockShape(CUfunction handle, int x, int y, int z)
+{
+	struct sim_function *function = sim_get(SIM_FUNCTION, handle);
+
+	if (!function)
+		return CUDA_ERROR_INVALID_HANDLE;
+	memcpy(function->legacy_block, (unsigned[]){ x, y, z }, sizeof(function->legacy_block));
+	return CUDA_SUCCESS;
+}
+
+CUresult sim_cuFuncSetSharedSize(CUfunction handle, unsigned bytes)
+{
+	struct sim_function *function = sim_get(SIM_FUNCTION, handle);
+
+	if (!function)
+		return CUDA_ERROR_INVALID_HANDLE;
+	function->legacy_shared = bytes;
+	return CUDA_SUCCESS;
+}
+
+/* Kernels do not run, so their arguments need not be kept. */
+CUresult sim_cuParamSetSize(CUfunction function, unsigned bytes)
+{
+	return sim_cuFuncLoad(function);
+}
+
+CUresult sim_cuParamSetv(CUfunction function, int offset, void *value, unsigned bytes)
+{
+	return sim_cuFuncLoad(function);
+}
+
+CUresult sim_cuParamSeti(CUfunction function, int offset, unsigned value)
+{
+	return sim_cuFuncLoad(function);
+}
+
+CUresult sim_cuParamSetf(CUfunction function, int offset, float value)
+{
+	return sim_cuFuncLoad(function);
+}
+
+CUresult sim_cuLaunchGridAsync(CUfunction handle, int width, int height, CUstream stream_handle)
+{
+	const struct sim_function *function = sim_get(SIM_FUNCTION, handle);
+	struct sim_stream *stream;
+
+	SIM_TRY(sim_stream(stream_handle, &stream));
+	if (!function)
+		return CUDA_ERROR_INVALID_HANDLE;
+
+	const unsigned *block = function->legacy_block;
+	CUlaunchConfig config = {
+		width, height, 1, block[0], block[1], block[2], function->legacy_shared, NULL, NULL, 0
+	};
+	return validate_configuration(&config, function, stream->object.context);
+}
+
+CUresult sim_cuLaunchGrid(CUfunction function, int width, int height)
+{
+	return sim_cuLaunchGridAsync(function, width, height, NULL);
+}
+
+CUresult sim_cuLaunch(CUfunction function)
+{
+	return sim_cuLaunchGrid(function, 1, 1);
+}

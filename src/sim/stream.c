@@ -1,0 +1,161 @@
+#include <signal.h>
+
+#include "sim/sim.h"
+
+static _Thread_local char this_thread;
+
+static CUresult default_stream(bool per_thread, struct sim_stream **found)
+{
+	const void *owner = per_thread ? &this_thread : NULL;
+	static _Thread_local struct sim_stream *last;
+	struct sim_context *context;
+
+	SIM_TRY(sim_current(&context));
+	for (struct sim_stream *stream = sim_get(SIM_STREAM, last), *next = NULL;; stream = next) {
+		if (stream && stream->object.context == context && stream->is_legacy == !per_thread &&
+		    stream->owning_thread == owner) {
+			*found = last = stream;
+			return CUDA_SUCCESS;
+		}
+		if (!(next = sim_next(SIM_STREAM, next)))
+			break;
+	}
+	*found = last = sim_new(SIM_STREAM, sizeof(**found), context, NULL);
+	last->is_legacy = !per_thread;
+	last->owning_thread = owner;
+	return CUDA_SUCCESS;
+}
+
+CUresult sim_stream(CUstream handle, struct sim_stream **stream)
+{
+	if (!handle || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD)
+		return default_stream(handle ? handle == CU_STREAM_PER_THREAD : sim_per_thread_default, stream);
+	*stream = (struct sim_stream *)handle;
+	if ((*stream)->object.kind != SIM_STREAM)
+		return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+	if ((*stream)->object.alive)
+		return CUDA_SUCCESS;
+	raise(SIGSEGV);
+	return CUDA_ERROR_INVALID_HANDLE;
+}
+
+CUresult sim_cuStreamCreateWithPriority(CUstream *handle, unsigned flags, int priority)
+{
+	struct sim_context *context;
+
+	SIM_TRY(sim_current(&context));
+	if (!handle || flags > CU_STREAM_NON_BLOCKING)
+		return CUDA_ERROR_INVALID_VALUE;
+
+	struct sim_stream *stream = sim_new(SIM_STREAM, sizeof(*stream), context, NULL);
+	stream->flags = flags;
+	stream->priority = priority;
+	*handle = (CUstream)stream;
+	return CUDA_SUCCESS;
+}
+
+CUresult sim_cuStreamCreate(CUstream *handle, unsigned flags)
+{
+	return sim_cuStreamCreateWithPriority(handle, flags, 0);
+}
+
+CUresult sim_cuStreamDestroy(CUstream handle)
+{
+	struct sim_stream *stream;
+
+	SIM_TRY(sim_stream(handle, &stream));
+	if ((CUstream)stream != handle)
+		return CUDA_ERROR_INVALID_HANDLE;
+	sim_delete(&stream->object);
+	return CUDA_SUCCESS;
+}
+
+CUresult sim_cuStreamGetCtx(CUstream handle, CUcontext *context)
+{
+	struct sim_stream *stream;
+
+	SIM_TRY(sim_stream(handle, &stream));
+	*context = (CUcontext)stream->object.context;
+	return CUDA_SUCCESS;
+}
+
+CUresult sim_cuStreamGetCtx_v2(CUstream handle, CUcontext *context, CUgreenCtx *green)
+{
+	struct sim_stream *stream;
+
+	SIM_TRY(sim_stream(handle, &stream));
+	if (context)
+		*context = (CUcontext)stream->object.context->home;
+	if (green)
+		*green = (CUgreenCtx)stream->object.context->green;
+	return CUDA_SUCCESS;
+}
+
+CUresult sim_cuStreamGetDevice(CUstream handle, CUdevice *device)
+{
+	struct sim_stream *stream;
+
+	SIM_TRY(sim_stream(handle, &stream));
+	*device = stream->object.context->device->ordinal;
+	return CUDA_SUCCESS;
+}
+
+CUresult sim_cuStreamGetFlags(CUstream handle, unsigned *flags)
+{
+	struct sim_stream *stream;
+
+	SIM_TRY(sim_stream(handle, &stream));
+	*flags = stream->flags;
+	return CUDA_SUCCESS;
+}
+
+CUresult sim_cuStreamGetPriority(CUstream handle, int *priority)
+{
+	struct sim_stream *stream;
+
+	SIM_TRY(sim_stream(handle, &stream));
+	*priority = stream->priority;
+	return CUDA_SUCCESS;
+}
+
+CUresult sim_cuStreamSynchronize(CUstream handle)
+{
+	struct sim_stream *stream;
+
+	return sim_stream(handle, &stream);
+}
+
+CUresult sim_cuStreamQuery(CUstream handle)
+{
+	return sim_cuStreamSynchronize(handle);
+}
+
+CUresult sim_cuLaunchHostFunc(CUstream handle, CUhostFn function, void *data)
+{
+	struct sim_stream *stream;
+
+	SIM_TRY(sim_stream(handle, &stream));
+	if (!function)
+		return CUDA_ERROR_INVALID_VALUE;
+	sim_call_back(function, data);
+	return CUDA_SUCCESS;
+}
+
+struct stream_callback {
+	CUstreamCallback function;
+	CUstream stream;
+	void *data;
+};
+
+static void call_stream_callback(void *argument)
+{
+	const struct stream_callback *callback = argument;
+
+	callback->function(callback->stream, CUDA_SUCCESS, callback->data);
+}
+
+CUresult sim_cuStreamAddCallback(CUstream handle, CUstreamCallback function, void *data, unsigned flags)
+{
+	return sim_cuLaunchHostFunc(handle, function ? call_stream_callback : NULL,
+				    &(struct stream_callback){ function, handle, data });
+}
