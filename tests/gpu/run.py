@@ -1,0 +1,146 @@
+"""Runs real programs on a real GPU, with and without gpucheck, and prints TAP.
+
+OLD_CUDARTS is a space-separated list of libcudart.so.N and libcudart_static.a files from before CUDA 13. CASES is a
+regular expression that chooses cases by name.
+"""
+
+import importlib.util
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+BUILD = Path(os.environ["BUILD_DIR"])
+HERE = Path(__file__).resolve().parent
+
+
+@dataclass
+class Case:
+    name: str
+    command: list
+    rule: str = ""  # of the one error or warning expected
+    says: str = ""
+    source: str = ""  # the file whose marked line is the finding's call site
+    launches: object = None  # a number, or "printed" for the program's output
+    blind: bool = False
+    missing: str = ""
+    environment: dict = field(default_factory=dict)
+
+
+def framework(name, *modules, variant="", **expected):
+    missing = " ".join(module for module in modules if not importlib.util.find_spec(module))
+    return Case(name + variant, [sys.executable, HERE / "programs.py", name], missing=missing, **expected)
+
+
+def framework_cases():
+    yield framework("torch_compile_with_graphs", "torch", "triton")
+    yield framework("torch_training", "torch")
+    yield framework("torch_profiled", "torch", launches="printed")
+    yield framework("jax_training", "jax", environment={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
+    yield framework("cupy_arrays", "cupy")
+    yield framework("cupy_zero_grid", "cupy", rule="zero-volume-grid", says="add_one does not run")
+    yield framework("numba_kernel", "numba")
+    yield framework("triton_kernel", "torch", "triton")
+
+
+def nvcc_cases():
+    mistakes = {"": "", "zero-grid": "zero-volume-grid", "shared": "shared-memory-too-large"}
+    for linkage, more in (("static", {}), ("shared", {"shared-4g": "shared-memory-too-large"})):
+        program = BUILD / f"tests/gpu/chevrons-{linkage}"
+        for mistake, rule in (mistakes | more).items():
+            expected = {"rule": rule, "says": "saxpy(float*, int)", "source": "chevrons.cu", "launches": 3}
+            missing = "" if program.exists() else "nvcc"
+            yield Case(f"nvcc_{linkage} {mistake}", [program, mistake], missing=missing, **expected)
+
+
+def old_runtime_cases(scratch):
+    launches = {
+        "": (1, 256, 0),
+        "zero-volume-grid": (0, 1, 0),
+        "grid-too-large": (65536, 1, 0),
+        "block-too-large": (1, 1025, 0),
+        "block-too-large bounds": (1, 512, 0),
+        "shared-memory-too-large": (1, 1, 65536),
+        "shared-memory-too-large 4g": (1, 1, 2**32 + 16),
+    }
+    libraries = [Path(word).resolve() for word in os.environ.get("OLD_CUDARTS", "").split()]
+    if not libraries:
+        yield Case("old runtimes", [], missing="OLD_CUDARTS")
+    for number, library in enumerate(libraries):
+        program = scratch / f"runtime-{number}"
+        link = [library, f"-Wl,-rpath,{library.parent}", "-pthread", "-ldl", "-lrt", "-lstdc++"]
+        subprocess.run(["cc", "-g", f"-I{HERE.parent}", HERE / "any-runtime.c", "-o", program, *link], check=True)
+        start = [program, BUILD / "tests/kernels/compiled.fatbin"]
+        for name, sizes in launches.items():
+            expected = {"rule": name.split(" ")[0], "says": "bounded_256", "source": "any-runtime.c", "launches": 2}
+            yield Case(f"runtime {library} {name}", [*start, *map(str, sizes)], **expected)
+        if library.suffix == ".a":
+            off = {"GPUCHECK_CUPTI": "off"}
+            yield Case(f"runtime {library} without CUPTI", [*start, "0", "1", "0"], blind=True, environment=off)
+
+
+def execute(case, **variables):
+    environment = os.environ | case.environment | variables
+    return subprocess.run(case.command, env=environment, capture_output=True, text=True, timeout=300)
+
+
+def check_finding(case, finding):
+    assert case.says in finding["message"], finding["message"]
+    if case.source:
+        lines = (HERE / case.source).read_text().splitlines()
+        line = next(number for number, text in enumerate(lines, 1) if "the finding's line" in text)
+        site = finding["stack"][0]
+        assert (Path(site["file"] or "").name, site["line"]) == (case.source, line), finding["stack"][:4]
+
+
+def check_reports(case, reports, output):
+    failing = [finding for report in reports for finding in report["findings"] if finding["severity"] != "note"]
+    assert [finding["rule"] for finding in failing] == case.rule.split(), [finding["message"] for finding in failing]
+    for finding in failing:
+        check_finding(case, finding)
+    blind_spots = [spot for report in reports for spot in report["coverage"]["blind_spots"]]
+    assert bool(blind_spots) == case.blind, blind_spots
+    launches = sum(report["coverage"]["launches"] for report in reports)
+    wanted = int(output) if case.launches == "printed" else case.launches
+    assert launches == wanted if wanted else launches > 0, f"{launches} launches counted, {wanted} wanted"
+    return launches
+
+
+def run_case(case):
+    """Returns whether it passed, and what to say about it."""
+    with tempfile.TemporaryDirectory() as directory, ThreadPoolExecutor() as pool:
+        running_bare = pool.submit(execute, case)
+        checked = execute(case, LD_PRELOAD=str(BUILD / "lib/libgpucheck.so"), GPUCHECK_REPORT_DIR=directory)
+        bare = running_bare.result()
+        reports = [json.loads(path.read_text()) for path in Path(directory).glob("*.json")]
+    findings = [f"{f['severity']} x{f['count']}: {f['message']}" for report in reports for f in report["findings"]]
+    try:
+        assert bare.returncode == 0 or case.rule, f"it fails without gpucheck: {bare.stderr[-1500:]}"
+        assert (checked.returncode, checked.stdout) == (bare.returncode, bare.stdout), (bare.stdout, checked.stdout)
+        return True, [f"{check_reports(case, reports, checked.stdout)} launches", *findings]
+    except AssertionError as error:
+        return False, [*str(error).splitlines(), *findings, *checked.stderr.splitlines()[:40]]
+
+
+def main():
+    if os.environ.get("DRIVER") != "real":
+        print("1..0 # SKIP needs a GPU: make check DRIVER=real")
+        return
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(max(1, os.cpu_count() // 2)) as pool:
+        cases = [*framework_cases(), *nvcc_cases(), *old_runtime_cases(Path(scratch))]
+        cases = [case for case in cases if re.search(os.environ.get("CASES", ""), case.name)]
+        print(f"1..{len(cases)}")
+        results = pool.map(lambda case: (True, []) if case.missing else run_case(case), cases)
+        for number, (case, (passed, remarks)) in enumerate(zip(cases, results), 1):
+            skip = f" # SKIP needs {case.missing}" if case.missing else ""
+            print(f"{'ok' if passed else 'not ok'} {number} - {case.name}{skip}")
+            print("".join(f"#   {remark}\n" for remark in remarks), end="", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+/* Short forms of what most cases do with the driver. They check every result but the one under test. */
+#pragma once
+
+#define CUDA_ENABLE_DEPRECATED
+#include <cuda.h>
+
+#include "harness/harness.h"
+
+#define EXPECT_RESULT(wanted, call) expect_result(__FILE__, __LINE__, #call, CUDA_##wanted, call)
+#define OK(call) EXPECT_RESULT(SUCCESS, call)
+/* The result is the driver's, so these also hold the simulated driver to the real one. */
+#define FAILS(error, call) EXPECT_RESULT(ERROR_##error, call)
+void expect_result(const char *file, int line, const char *call, CUresult wanted, CUresult got);
+
+/* Initializes the driver and makes that device's primary context current. Skips the case if there is no such device. */
+CUcontext use_gpu(int ordinal);
+/* The same for device 0, which has to be an H100, as the case's numbers assume. */
+CUcontext use_h100(void);
+/* On device 0, and current. */
+CUcontext new_context(void);
+CUgreenCtx new_green_context(unsigned multiprocessors);
+CUstream new_green_stream(CUgreenCtx green);
+CUstream new_stream(unsigned flags);
+CUevent new_event(void);
+
+/* An image under tests/kernels: PTX from the sources, or else what nvcc built, without which the case is skipped. */
+const char *image_path(const char *name);
+CUmodule load_module(const char *image);
+CUlibrary load_library(const char *image);
+CUfunction function_in(const char *image, const char *name);
+CUkernel kernel_in(const char *image, const char *name);
+/* From basic.ptx. */
+CUfunction function_named(const char *name);
+CUkernel kernel_named(const char *name);
+
+struct launch {
+	void *function; /* a CUfunction or a CUkernel */
+	unsigned grid[3];
+	unsigned block[3];
+	unsigned shared;
+	CUstream stream;
+	void **arguments;
+	void **extra;
+	CUlaunchAttribute attribute; /* given one, the launch is by cuLaunchKernelEx */
+};
+
+CUresult launch_with(struct launch launch);
+
+/* One block of 32 threads, unless the arguments say otherwise. */
+#define LAUNCH(...) launch_with((struct launch){ .grid = { 1, 1, 1 }, .block = { 32, 1, 1 }, .function = __VA_ARGS__ })
+#define ARGUMENTS(...) .arguments = ((void *[]){ __VA_ARGS__ })
+#define ATTRIBUTE(name, ...) .attribute = { .id = CU_LAUNCH_ATTRIBUTE_##name, .value = { __VA_ARGS__ } }
+#define CLUSTER(x, y, z) ATTRIBUTE(CLUSTER_DIMENSION, .clusterDim = { x, y, z })
+
+/* The driver's own entry point, as NVIDIA's libraries reach it through private calls. */
+#define UNSEEN(name) ((__typeof__(&(name)))unwrapped_symbol(SYMBOL_NAME(name)))
+#define SYMBOL_NAME(name) #name
+void *unwrapped_symbol(const char *name);

@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# What the library brings into a process.
+# shellcheck source=tests/harness/tap.sh
+. "$SOURCE_DIR/tests/harness/tap.sh"
+
+exported() {
+	nm -D --defined-only --with-symbol-versions "$1" | awk '{ print $3 }' | LC_ALL=C sort
+}
+
+test_exports_every_declared_entry_point() {
+	tr '\n' ' ' <"$BUILD_DIR/generated/headers.i" | grep -oE 'CUresult +cu\w+ *\(' | grep -oE 'cu\w+' | LC_ALL=C sort -u >declared
+	for name in cuMemcpyHtoD_v2_ptds cuProfilerStart cuGLGetDevices_v2 cuEventCreateFromEGLSync cuVDPAUGetDevice; do
+		grep -qx "$name" declared
+	done
+	exported "$PRELOAD" | grep '^cu[A-Z]' | diff declared -
+}
+
+test_exports_nothing_else_and_no_versions() {
+	exported "$PRELOAD" | lacks -vE \
+		'^(cu[A-Z]\w+|(__)?cudaLaunch\w+|cupti\w+|gpucheck_\w+|dlsym|dlclose|__asan_default_options|__tsan_default_suppressions)$'
+}
+
+test_needs_only_glibc() {
+	readelf -d "$PRELOAD" | grep NEEDED | lacks -vE '\[(libc|libdl|libpthread|libm|ld-linux[-a-z0-9]*)\.so'
+}
+
+test_thread_local_storage_is_a_few_words() {
+	[ $(($(readelf -lW "$PRELOAD" | awk '$1 == "TLS" { print $6 }'))) -le 64 ]
+}
+
+test_does_nothing_without_cuda() {
+	exits 0 preloaded GPUCHECK_REPORT_DIR=reports GPUCHECK_ACTION=wrong sh -c 'ls /'
+	[ ! -s err ]
+	[ ! -e reports ]
+}
+
+run_host_program() {
+	simulated_only
+	c++ -g "$@" -isystem "$CUDA_INCLUDE" "$SOURCE_DIR/tests/support/host-program.cc" -pthread -o program \
+		-L"$BUILD_DIR/lib/gpucheck/sim" -lcuda || skip "needs c++ $*"
+	# The sanitizers cannot cope with the address randomization of recent kernels.
+	setarch -R ./program || skip "c++ $* does not work here"
+	exits 0 setarch -R env LD_PRELOAD="$PRELOAD" GPUCHECK_REPORT_DIR=reports ./program
+	[ ! -s err ]
+	jq -e '.coverage.calls > 800 and .findings[0].stack[0].function == "main"' reports/*.json
+}
+
+test_cxx_exceptions_still_work() {
+	run_host_program -O2
+}
+
+test_beside_address_sanitizer() {
+	run_host_program -fsanitize=address
+}
+
+test_beside_thread_sanitizer() {
+	run_host_program -fsanitize=thread
+}
+
+run_tests

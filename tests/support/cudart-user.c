@@ -1,0 +1,13 @@
+#include "support/mock-cudart.h"
+
+static void *stub;
+
+int user_launch(void *function, const struct launch_config *config, int with_config)
+{
+	stub = function;
+
+	volatile int result = with_config ?
+				      cudaLaunchKernelExC(config, &stub, NULL) :
+				      cudaLaunchKernel(&stub, config->grid, config->block, NULL, config->shared, NULL);
+	return result;
+}
