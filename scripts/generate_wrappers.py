@@ -38,7 +38,8 @@ class Generator:
     def __init__(self, entries: list[Entry], policy: dict[str, list[str]], sources: str) -> None:
         self.policy = policy
         self.kinds = set(re.findall(r"\bGC_KIND_(CU\w+),", sources))
-        self.hook_names = set(re.findall(r"^void hook_(\w+)\(", sources, re.MULTILINE))
+        self.hook_names = set(re.findall(r"^(?:GC_HOT )?void hook_(\w+)\(", sources, re.MULTILINE))
+        self.hot_hooks = set(re.findall(r"^GC_HOT void hook_(\w+)\(", sources, re.MULTILINE))
         # A per-thread variant may name its parameters differently from its twin.
         twins = {(e.family, e.version): e.parameters for e in entries if not e.per_thread}
         self.entries = [
@@ -130,7 +131,7 @@ class Generator:
                 yield f"static CUresult forward_{entry.name}(const void *packed)\n{{"
                 yield f"\t__attribute__((unused)) const struct {hook}_args *args = packed;"
                 yield f"\treturn GC_DRIVER({entry.name})({values});\n}}\n"
-            yield f"GC_EXPORT {entry.signature}\n{{"
+            yield f"GC_EXPORT {'GC_HOT ' if hook in self.hot_hooks else ''}{entry.signature}\n{{"
             yield from (f"\t{line}" for line in self.body(entry))
             yield "}\n"
         yield "const struct gc_entry gc_driver_entries[GC_API_COUNT] = {"

@@ -7,6 +7,9 @@
 
 #define GC_EXPORT __attribute__((visibility("default")))
 #define GC_COLD __attribute__((cold, noinline))
+/* With link-time optimization, this takes in everything that it calls except what is GC_COLD or GC_OUT_OF_LINE. */
+#define GC_HOT __attribute__((flatten))
+#define GC_OUT_OF_LINE __attribute__((noinline))
 #define GC_INLINE static inline __attribute__((always_inline))
 #define GC_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 /* Initial-exec costs one load. Keep these to a few words: they come out of every thread's stack. */

@@ -7,7 +7,7 @@
 void gc_note_runtime_at(uintptr_t pc);
 
 /* Whether this code is a CUDA runtime's, shared or static. */
-bool gc_is_runtime(uintptr_t pc);
+GC_COLD bool gc_is_runtime(uintptr_t pc);
 /* Whether the innermost frame outside a shared cudart is in cuBLAS, cuDNN, NCCL or the like. */
 bool gc_made_by_nvidia_library(const struct gc_stack *stack);
 bool gc_is_nvidia_library(uintptr_t address);

@@ -23,10 +23,37 @@ struct gc_cuda_launch {
 	const struct gc_kernel_facts *facts;
 };
 
+/* Field by field, because an initializer clears the whole structure with an instruction that takes as long as the
+ * rules. */
+GC_INLINE void gc_launch_init(struct gc_cuda_launch *launch, const void *handle, CUstream stream, void **parameters)
+{
+	launch->handle = handle;
+	launch->stream_handle = stream;
+	launch->parameters = parameters;
+	launch->extra = NULL;
+	launch->attribute_count = 0;
+	launch->cooperative = false;
+	launch->parameters_set_earlier = false;
+	launch->block_unknown = false;
+}
+
+/* `sizes` points to any of NVIDIA's launch structures, which all use the same names. */
+#define GC_LAUNCH_INIT(launch, sizes, handle, stream, parameters)         \
+	do {                                                              \
+		(launch)->shape.grid[0] = (sizes)->gridDimX;              \
+		(launch)->shape.grid[1] = (sizes)->gridDimY;              \
+		(launch)->shape.grid[2] = (sizes)->gridDimZ;              \
+		(launch)->shape.block[0] = (sizes)->blockDimX;            \
+		(launch)->shape.block[1] = (sizes)->blockDimY;            \
+		(launch)->shape.block[2] = (sizes)->blockDimZ;            \
+		(launch)->shape.dynamic_shared = (sizes)->sharedMemBytes; \
+		gc_launch_init(launch, handle, stream, parameters);       \
+	} while (0)
+
 /* Runs the rules before the driver gets the launch. */
 void gc_check_launch(struct gc_call *call, struct gc_cuda_launch *launch);
 /* Looks harder, if the driver refused a launch for a reason that no rule gave. */
-void gc_check_refused_launch(struct gc_call *call, struct gc_cuda_launch *launch);
+GC_COLD void gc_check_refused_launch(struct gc_call *call, struct gc_cuda_launch *launch);
 /* Notes what follows from a launch that the driver accepted. */
 void gc_record_launch(struct gc_call *call, const struct gc_cuda_launch *launch);
 

@@ -153,15 +153,10 @@ GC_COLD static void report_thread_count(struct gc_check *check, const struct gc_
 	gc_submit(finding);
 }
 
-static void check_shape(struct gc_check *check, const struct gc_launch *launch)
+GC_COLD static void report_shape(struct gc_check *check, const uint32_t required[3], const uint64_t block[3])
 {
-	const uint32_t *required = launch->kernel->required_block;
-	const uint64_t *block = launch->block;
-
-	if (!required[0] || (block[0] == required[0] && block[1] == required[1] && block[2] == required[2]))
-		return;
-
 	struct gc_finding *finding = gc_find(check, &gc_rule_block_shape_mismatch);
+
 	if (!finding)
 		return;
 	gc_say(finding, "%s requires a block of (%u,%u,%u) but is launched with (%" PRIu64 ",%" PRIu64 ",%" PRIu64 ")",
@@ -175,9 +170,11 @@ void gc_check_block(struct gc_check *check, const struct gc_launch *launch)
 			&gc_rule_block_too_large))
 		return;
 
-	uint64_t threads = gc_volume(launch->block);
+	const uint32_t *required = launch->kernel->required_block;
+	const uint64_t *block = launch->block;
+	uint64_t threads = gc_volume(block);
 	if (threads > launch->device->max_threads || threads > launch->kernel->max_threads)
 		report_thread_count(check, launch, threads);
-	else
-		check_shape(check, launch);
+	else if (required[0] && (block[0] != required[0] || block[1] != required[1] || block[2] != required[2]))
+		report_shape(check, required, block);
 }

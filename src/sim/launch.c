@@ -47,7 +47,7 @@ static CUresult apply_attribute(struct request *request, const CUlaunchAttribute
 			       CUDA_ERROR_INVALID_VALUE :
 			       CUDA_SUCCESS;
 	default:
-		return CUDA_SUCCESS;
+		return attribute->id < 32 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 	}
 }
 

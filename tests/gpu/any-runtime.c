@@ -12,7 +12,11 @@ void register_function(void **handle, const void *stub, const char *device_name,
 int cudaDeviceSynchronize(void);
 
 static _Alignas(16) char fatbin[1 << 20];
-static const char stub;
+
+/* The kernel's stub in the host code, which has its name. */
+static void bounded_256(void)
+{
+}
 
 static void register_kernel(const char *path)
 {
@@ -27,7 +31,8 @@ static void register_kernel(const char *path)
 	fclose(file);
 
 	void **handle = register_fatbin(&wrapper);
-	register_function(handle, &stub, "bounded_256", "bounded_256", -1, NULL, NULL, NULL, NULL, NULL);
+	register_function(handle, (const void *)bounded_256, "bounded_256", "bounded_256", -1, NULL, NULL, NULL, NULL,
+			  NULL);
 	finish_fatbin(handle);
 }
 
@@ -43,7 +48,8 @@ int main(int argc, char **argv)
 	struct dim3 grid = { 1, strtoul(argv[2], NULL, 0), 1 };
 	struct dim3 block = { strtoul(argv[3], NULL, 0), 1, 1 };
 	size_t shared = strtoul(argv[4], NULL, 0);
-	printf("%d\n", cudaLaunchKernel(&stub, grid, block, NULL, shared, NULL)); // the finding's line
-	printf("%d\n", cudaLaunchKernel(&stub, one, one, NULL, 0, NULL));
+	printf("%d\n",
+	       cudaLaunchKernel((const void *)bounded_256, grid, block, NULL, shared, NULL)); // the finding's line
+	printf("%d\n", cudaLaunchKernel((const void *)bounded_256, one, one, NULL, 0, NULL));
 	return cudaDeviceSynchronize();
 }

@@ -86,10 +86,13 @@ def cupy_arrays():
 
 
 def cupy_zero_grid():
+    """Calling a RawKernel turns a grid of 0 into 1, so this goes through CuPy's own launch call."""
     import cupy
 
+    kernel = cupy.RawKernel('extern "C" __global__ void nothing() {}', "nothing")
+    kernel((0,), (64,), ())
     try:
-        cupy_kernel('extern "C" __global__ void add_one(float *data)')((0,), (64,), (cupy.zeros(64, "float32"),))
+        cupy.cuda.driver.launchKernel(kernel.kernel.ptr, 0, 1, 1, 64, 1, 1, 0, 0, 0, 0)
     except cupy.cuda.driver.CUDADriverError as error:
         print(error)
 

@@ -43,7 +43,7 @@ def framework_cases():
     yield framework("torch_profiled", "torch", launches="printed")
     yield framework("jax_training", "jax", environment={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
     yield framework("cupy_arrays", "cupy")
-    yield framework("cupy_zero_grid", "cupy", rule="zero-volume-grid", says="add_one does not run")
+    yield framework("cupy_zero_grid", "cupy", rule="zero-volume-grid", says="nothing does not run")
     yield framework("numba_kernel", "numba")
     yield framework("triton_kernel", "torch", "triton")
 

@@ -123,13 +123,11 @@ static void quotes_the_log(const struct outcome *outcome)
 	CHECK(!on_real_driver() || strstr(text_at(outcome->finding, "/message"), "the driver says: "));
 }
 
-EXPECT_NOTE(other_failure, "driver-error", "cuStreamCreate failed with CUDA_ERROR_INVALID_VALUE",
+EXPECT_NOTE(other_failure, "driver-error", "cuLaunchKernelEx failed with CUDA_ERROR_INVALID_VALUE",
 	    .verify = quotes_the_log)
 {
-	CUstream stream;
-
 	use_gpu(0);
-	FAILS(INVALID_VALUE, cuStreamCreate(&stream, 77));
+	FAILS(INVALID_VALUE, LAUNCH(function_named("empty"), .attribute.id = 1000));
 }
 
 EXPECT_NOTE(function_missing, "driver-error", "no kernel 'fill'; the nearest are _Z4fillPfi, ")

@@ -7,6 +7,9 @@ GC_INLINE void begin(struct gc_call *call, struct gc_cuda_launch *launch)
 {
 	if (gc_unlikely(call->thread->launch_reported)) {
 		call->check.explained = true;
+		launch->function = NULL;
+		launch->stream = NULL;
+		launch->context = NULL;
 		return;
 	}
 	gc_count(call->thread->base.counters.launches);
@@ -30,53 +33,38 @@ GC_INLINE void run(struct gc_call *call, struct gc_cuda_launch *launch)
 	finish(call, launch);
 }
 
-/* NVIDIA's launch structures and parameter lists all use these names. */
-#define SHAPE_OF(source)                                                                    \
-	{                                                                                   \
-		.grid = { (source)->gridDimX, (source)->gridDimY, (source)->gridDimZ },     \
-		.block = { (source)->blockDimX, (source)->blockDimY, (source)->blockDimZ }, \
-		.dynamic_shared = (source)->sharedMemBytes,                                 \
-	}
-
-void hook_cuLaunchKernel(struct gc_call *call, const struct cuLaunchKernel_args *args)
+GC_HOT void hook_cuLaunchKernel(struct gc_call *call, const struct cuLaunchKernel_args *args)
 {
-	run(call, &(struct gc_cuda_launch){
-			  .shape = SHAPE_OF(args),
-			  .handle = args->f,
-			  .stream_handle = args->hStream,
-			  .parameters = args->kernelParams,
-			  .extra = args->extra,
-		  });
+	struct gc_cuda_launch launch;
+
+	GC_LAUNCH_INIT(&launch, args, args->f, args->hStream, args->kernelParams);
+	launch.extra = args->extra;
+	run(call, &launch);
 }
 
-void hook_cuLaunchKernelEx(struct gc_call *call, const struct cuLaunchKernelEx_args *args)
+GC_HOT void hook_cuLaunchKernelEx(struct gc_call *call, const struct cuLaunchKernelEx_args *args)
 {
 	const CUlaunchConfig *config = args->config;
+	struct gc_cuda_launch launch;
 
 	if (!config) {
 		gc_forward(call);
 		return;
 	}
-	run(call, &(struct gc_cuda_launch){
-			  .shape = SHAPE_OF(config),
-			  .handle = args->f,
-			  .stream_handle = config->hStream,
-			  .parameters = args->kernelParams,
-			  .extra = args->extra,
-			  .attributes = config->attrs,
-			  .attribute_count = config->attrs ? config->numAttrs : 0,
-		  });
+	GC_LAUNCH_INIT(&launch, config, args->f, config->hStream, args->kernelParams);
+	launch.extra = args->extra;
+	launch.attributes = config->attrs;
+	launch.attribute_count = config->attrs ? config->numAttrs : 0;
+	run(call, &launch);
 }
 
 void hook_cuLaunchCooperativeKernel(struct gc_call *call, const struct cuLaunchCooperativeKernel_args *args)
 {
-	run(call, &(struct gc_cuda_launch){
-			  .shape = SHAPE_OF(args),
-			  .handle = args->f,
-			  .stream_handle = args->hStream,
-			  .parameters = args->kernelParams,
-			  .cooperative = true,
-		  });
+	struct gc_cuda_launch launch;
+
+	GC_LAUNCH_INIT(&launch, args, args->f, args->hStream, args->kernelParams);
+	launch.cooperative = true;
+	run(call, &launch);
 }
 
 void hook_cuLaunchCooperativeKernelMultiDevice(struct gc_call *call,
@@ -89,13 +77,8 @@ void hook_cuLaunchCooperativeKernelMultiDevice(struct gc_call *call,
 	for (unsigned i = 0; launches && i < count; i++) {
 		const CUDA_LAUNCH_PARAMS *part = &args->launchParamsList[i];
 
-		launches[i] = (struct gc_cuda_launch){
-			.shape = SHAPE_OF(part),
-			.handle = part->function,
-			.stream_handle = part->hStream,
-			.parameters = part->kernelParams,
-			.cooperative = true,
-		};
+		GC_LAUNCH_INIT(&launches[i], part, part->function, part->hStream, part->kernelParams);
+		launches[i].cooperative = true;
 		/* Each part can have a mistake of its own. */
 		call->check.explained = false;
 		begin(call, &launches[i]);

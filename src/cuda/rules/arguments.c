@@ -85,7 +85,7 @@ static struct packed read_extra(void *const *extra, bool probe)
 	return packed;
 }
 
-static void check_packed(struct gc_check *check, const struct gc_cuda_launch *launch, bool probe)
+GC_OUT_OF_LINE static void check_packed(struct gc_check *check, const struct gc_cuda_launch *launch, bool probe)
 {
 	const struct gc_signature *signature = launch->function->signature;
 	struct packed packed = read_extra(launch->extra, probe);

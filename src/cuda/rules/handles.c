@@ -105,6 +105,9 @@ void gc_report_dead(struct gc_check *check, const struct gc_object *object, cons
 /* NVIDIA's libraries make some handles through private calls, at addresses that others had before. */
 static bool reborn_unseen(const struct gc_call *call, const struct gc_object *dead, const void *handle)
 {
+	/* The driver refuses a dead function, but can crash on a dead kernel. */
+	if (dead->kind == GC_KIND_CUkernel && dead->created.api && !gc_made_by_nvidia_library(gc_stack_here()))
+		return false;
 	if (is_function(dead->kind))
 		return gc_function_ask(handle);
 	if (dead->kind == GC_KIND_CUcontext)

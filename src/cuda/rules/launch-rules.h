@@ -5,13 +5,13 @@
 #include "cuda/state/module.h"
 
 void gc_check_ownership(struct gc_check *check, const struct gc_cuda_launch *launch);
-void gc_check_features(struct gc_check *check, const struct gc_cuda_launch *launch);
-void gc_check_cluster(struct gc_check *check, const struct gc_cuda_launch *launch);
-void gc_check_cooperative(struct gc_check *check, const struct gc_cuda_launch *launch);
-void gc_check_targets(struct gc_check *check, const struct gc_cuda_launch *launch);
+GC_OUT_OF_LINE void gc_check_features(struct gc_check *check, const struct gc_cuda_launch *launch);
+GC_OUT_OF_LINE void gc_check_cluster(struct gc_check *check, const struct gc_cuda_launch *launch);
+GC_OUT_OF_LINE void gc_check_cooperative(struct gc_check *check, const struct gc_cuda_launch *launch);
+GC_OUT_OF_LINE void gc_check_targets(struct gc_check *check, const struct gc_cuda_launch *launch);
 void gc_check_arguments(struct gc_check *check, const struct gc_cuda_launch *launch);
 /* Needs neither. */
-void gc_check_launch_context(struct gc_call *call, const struct gc_cuda_launch *launch);
+GC_COLD void gc_check_launch_context(struct gc_call *call, const struct gc_cuda_launch *launch);
 
 /* The launch's cluster, from its attribute or else its function. False if it has none. */
 bool gc_cluster_of(const struct gc_cuda_launch *launch, uint64_t cluster[3]);

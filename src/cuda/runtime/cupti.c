@@ -1,15 +1,19 @@
 #include "cuda/runtime/cupti.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/module.h"
+#include "base/probe.h"
 #include "base/text.h"
 #include "cuda/runtime/runtime-launch.h"
 #include "preload/dlsym.h"
 #include "preload/library.h"
 #include "report/coverage.h"
+#include "report/frames.h"
 #include "report/options.h"
 
 /* CUPTI's ABI, spelled out so that building gpucheck does not need it. */
@@ -34,6 +38,11 @@ struct launch_parameters {
 	size_t shared;
 };
 
+struct configured_parameters {
+	const struct gc_runtime_config *config;
+	const void *function;
+};
+
 typedef void callback(void *user, int domain, uint32_t id, const struct callback_data *data);
 
 static const struct launch_call {
@@ -50,15 +59,30 @@ static void *_Atomic subscriber;
 static int (*unsubscribe)(void *subscriber);
 static atomic_bool wanted_by_program;
 
+/* Before the kernel is loaded, CUPTI gives no name or a pointer to something else. */
+static const char *name_of(const void *stub, const char *offered)
+{
+	static const char symbol_characters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_$";
+	int saved_errno = errno;
+	const char *name = gc_function_at((uintptr_t)stub);
+
+	if (!name && gc_readable(offered, 1) && *offered && !offered[strspn(offered, symbol_characters)])
+		name = offered;
+	errno = saved_errno;
+	return name;
+}
+
 static void on_launch(const struct launch_call *call, const struct callback_data *data)
 {
 	const struct launch_parameters *plain = data->parameters;
+	const struct configured_parameters *configured = data->parameters;
+	const void *stub = call->takes_config ? configured->function : plain->function;
 	const struct gc_runtime_config *config =
-		call->takes_config ? *(const struct gc_runtime_config *const *)data->parameters :
+		call->takes_config ? configured->config :
 				     &(struct gc_runtime_config){ plain->grid, plain->block, plain->shared };
 
 	*data->correlation_data = config && gc_runtime_launch_is_suspect(config) &&
-				  gc_runtime_launch_begin(call->name, config, data->kernel_name);
+				  gc_runtime_launch_begin(call->name, config, name_of(stub, data->kernel_name));
 }
 
 static void on_callback(void *user, int domain, uint32_t id, const struct callback_data *data)
