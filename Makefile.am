@@ -7,6 +7,7 @@ gpucheck_libdir = $(libdir)
 helperdir = $(libdir)/gpucheck
 simdir = $(helperdir)/sim
 
+include_HEADERS = include/gpucheck.h
 bin_PROGRAMS = bin/gpucheck
 gpucheck_lib_PROGRAMS = lib/libgpucheck.so
 helper_PROGRAMS = lib/gpucheck/gpucheck-elfutils.so
@@ -39,6 +40,7 @@ base_sources = \
 	src/base/memory.c src/base/memory.h \
 	src/base/module.c src/base/module.h \
 	src/base/probe.c src/base/probe.h \
+	src/base/ranges.c src/base/ranges.h \
 	src/base/stack.c src/base/stack.h \
 	src/base/switch-stack.S \
 	src/base/symbols.c src/base/symbols.h \
@@ -48,7 +50,9 @@ image_sources = \
 	src/image/code.c \
 	src/image/image.c src/image/image.h \
 	src/image/kernel-info.h \
+	src/image/parameter-types.c src/image/parameter-types.h \
 	src/image/ptx-lexer.c src/image/ptx-lexer.h \
+	src/image/ptx-matrix.c src/image/ptx-matrix.h \
 	src/image/ptx.c
 
 report_sources = \
@@ -73,13 +77,22 @@ preload_sources = \
 	src/preload/thread.c src/preload/thread.h
 
 hook_sources = \
+	src/cuda/hooks/access.c \
+	src/cuda/hooks/allocate.c \
+	src/cuda/hooks/annotations.c \
+	src/cuda/hooks/capture.c \
 	src/cuda/hooks/context.c \
+	src/cuda/hooks/copy.c \
 	src/cuda/hooks/event.c \
 	src/cuda/hooks/function.c \
+	src/cuda/hooks/graph.c \
 	src/cuda/hooks/launch.c \
 	src/cuda/hooks/lookup.c \
 	src/cuda/hooks/module.c \
-	src/cuda/hooks/stream.c
+	src/cuda/hooks/node.c \
+	src/cuda/hooks/order.c \
+	src/cuda/hooks/stream.c \
+	src/cuda/hooks/tensor-map.c
 
 runtime_sources = \
 	src/cuda/runtime/cudart-binding.c src/cuda/runtime/cudart-binding.h \
@@ -91,21 +104,40 @@ cuda_sources = \
 	src/cuda/call.h \
 	src/cuda/callers.c src/cuda/callers.h \
 	src/cuda/driver.c src/cuda/driver.h \
+	src/cuda/graphs/capture.c src/cuda/graphs/capture.h \
+	src/cuda/graphs/executable.c src/cuda/graphs/executable.h \
+	src/cuda/graphs/graph.c src/cuda/graphs/graph.h \
+	src/cuda/graphs/work.c src/cuda/graphs/work.h \
 	src/cuda/headers.h \
 	src/cuda/launch.c src/cuda/launch.h \
+	src/cuda/memory/block.c src/cuda/memory/block.h \
+	src/cuda/memory/history.h \
+	src/cuda/memory/transfer.c src/cuda/memory/transfer.h \
+	src/cuda/memory/verdict.c src/cuda/memory/verdict.h \
 	src/cuda/rules/arguments.c \
 	src/cuda/rules/caller-state.c \
+	src/cuda/rules/capture.c \
 	src/cuda/rules/cluster.c \
 	src/cuda/rules/cooperative.c \
 	src/cuda/rules/failure.c src/cuda/rules/failure.h \
+	src/cuda/rules/fault.c \
 	src/cuda/rules/features.c \
+	src/cuda/rules/frees.c \
 	src/cuda/rules/handles.c src/cuda/rules/handles.h \
 	src/cuda/rules/images.c \
 	src/cuda/rules/launch-rules.h \
+	src/cuda/rules/leftovers.c \
+	src/cuda/rules/matrix.c \
+	src/cuda/rules/memory-rules.h \
 	src/cuda/rules/missing-name.c \
 	src/cuda/rules/opt-in.c \
+	src/cuda/rules/ordering.c src/cuda/rules/ordering.h \
 	src/cuda/rules/ownership.c \
+	src/cuda/rules/pointers.c \
+	src/cuda/rules/replay.c \
 	src/cuda/rules/targets.c \
+	src/cuda/rules/tensor-map.c \
+	src/cuda/rules/transfers.c \
 	src/cuda/state/context.c src/cuda/state/context.h \
 	src/cuda/state/device.c src/cuda/state/device.h \
 	src/cuda/state/facts.c src/cuda/state/facts.h \
@@ -114,22 +146,34 @@ cuda_sources = \
 	src/cuda/state/lifetime.c src/cuda/state/lifetime.h \
 	src/cuda/state/module.c src/cuda/state/module.h \
 	src/cuda/state/object.c src/cuda/state/object.h \
+	src/cuda/state/order.c src/cuda/state/order.h \
 	src/cuda/state/origin.h \
+	src/cuda/state/signature.c src/cuda/state/signature.h \
 	src/cuda/state/stream.c src/cuda/state/stream.h \
 	src/cuda/thread.c src/cuda/thread.h
 
 sim_sources = \
+	src/sim/capture.c \
 	src/sim/context.c \
+	src/sim/copy.c \
 	src/sim/device.c \
 	src/sim/entry.c \
 	src/sim/event.c \
+	src/sim/fault.c \
 	src/sim/function.c \
+	src/sim/graph.c \
 	src/sim/green.c \
 	src/sim/launch.c \
+	src/sim/memory.c \
 	src/sim/module.c \
+	src/sim/node.c \
 	src/sim/object.c \
+	src/sim/pointer.c \
+	src/sim/pool.c \
 	src/sim/sim.h \
-	src/sim/stream.c
+	src/sim/stream.c \
+	src/sim/tensor-map.c \
+	src/sim/virtual.c
 
 cli_sources = \
 	src/cli/child.c src/cli/child.h \
@@ -211,6 +255,8 @@ LDADD = lib/gpucheck/sim/libcuda.so.1 -ldl
 sample_programs = \
 	samples/correct \
 	samples/cross-device-launch \
+	samples/freed-pointer-argument \
+	samples/graph-freed-memory \
 	samples/shared-memory-too-large \
 	samples/zero-volume-grid
 noinst_PROGRAMS = $(sample_programs)
@@ -238,13 +284,20 @@ test_programs = \
 	tests/preload/loader \
 	tests/preload/process \
 	tests/rules/arguments \
+	tests/rules/captures \
 	tests/rules/failures \
+	tests/rules/faults \
 	tests/rules/geometry \
+	tests/rules/graphs \
 	tests/rules/handles \
 	tests/rules/launch-modes \
+	tests/rules/ordering \
+	tests/rules/ordering-model \
 	tests/rules/ownership \
+	tests/rules/pointers \
 	tests/rules/runtime \
-	tests/rules/shared-memory
+	tests/rules/shared-memory \
+	tests/rules/transfers
 test_scripts = tests/command.sh tests/options.sh tests/preload/binary.sh tests/gpu/run.py
 TESTS = $(test_programs) $(test_scripts)
 EXTRA_DIST += $(test_scripts) tests/harness/tap.sh tests/gpu tests/kernels tests/support/host-program.cc

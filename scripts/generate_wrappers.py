@@ -18,7 +18,7 @@ from pathlib import Path
 from driver_api import Entry, Parameter, parse_entries
 
 FLAGS = ("probe", "releases", "destroys", "switches")
-MEANINGS = (*FLAGS, "creates", "resolves")
+MEANINGS = (*FLAGS, "creates", "resolves", "idle")
 
 
 def read_policy(path: Path) -> dict[str, list[str]]:
@@ -88,8 +88,11 @@ class Generator:
         outputs = [(p.name, kind) for p in entry.parameters if (kind := self.output_kind(p))]
         if self.means("creates", entry):
             return [f"gc_created(&call, GC_KIND_{outputs[0][1]}, *{outputs[0][0]});"]
-        if self.hook(entry) or "Get" not in entry.family:
+        if self.hook(entry):
             return []
+        if "Get" not in entry.family:
+            enqueues = not (self.means("probe", entry) or self.means("idle", entry))
+            return [f"gc_stream_touched(&call, {p.name});" for p in entry.parameters if enqueues and p.type == "CUstream"]
         return [f"gc_handed_out(GC_KIND_{kind}, {name} ? *{name} : NULL);" for name, kind in outputs]
 
     def body(self, entry: Entry) -> Iterator[str]:

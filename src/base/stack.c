@@ -60,3 +60,47 @@ const struct gc_stack *gc_stack_here(void)
 	const struct gc_stack *known = (const struct gc_stack *)gc_map_find(&stacks, key);
 	return known ? known : intern(&walk, key);
 }
+
+/* The unwinder gives each frame's bottom, so a frame's top comes with the next one. */
+struct frame_search {
+	uintptr_t address;
+	uintptr_t inner_function;
+	struct gc_activation found;
+};
+
+static _Unwind_Reason_Code find_frame(struct _Unwind_Context *context, void *argument)
+{
+	struct frame_search *search = argument;
+
+	if (search->address < _Unwind_GetCFA(context)) {
+		search->found = (struct gc_activation){ search->inner_function, _Unwind_GetCFA(context) };
+		return _URC_END_OF_STACK;
+	}
+	search->inner_function = _Unwind_GetRegionStart(context);
+	return _URC_NO_REASON;
+}
+
+static struct gc_activation frame_at(uintptr_t address)
+{
+	struct frame_search search = { .address = address };
+
+	_Unwind_Backtrace(find_frame, &search);
+	return search.found;
+}
+
+bool gc_activation_holding(uintptr_t address, struct gc_activation *activation)
+{
+	*activation = frame_at(address);
+	return activation->function;
+}
+
+bool gc_activation_is_live(const struct gc_activation *activation)
+{
+	/* Further away than this, the thread may be on another stack, such as a coroutine's. */
+	enum { SAME_STACK_DISTANCE = 64 << 10 };
+	struct gc_activation now = frame_at(activation->top - 1);
+
+	if (!now.top || now.top - activation->top > SAME_STACK_DISTANCE)
+		return true;
+	return now.top == activation->top && now.function == activation->function;
+}

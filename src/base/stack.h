@@ -16,3 +16,14 @@ const struct gc_stack *gc_stack_here(void);
 
 /* Whether `address` is in gpucheck's own code. */
 bool gc_is_own_code(uintptr_t address);
+
+/* One call of a function, on the calling thread's stack. */
+struct gc_activation {
+	uintptr_t function;
+	uintptr_t top; /* the stack pointer before the call */
+};
+
+/* Finds the call whose frame holds `address`. */
+bool gc_activation_holding(uintptr_t address, struct gc_activation *activation);
+/* False only if the call has certainly returned. */
+bool gc_activation_is_live(const struct gc_activation *activation);

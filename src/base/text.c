@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/demangler.h"
+#include "base/large-stack.h"
 #include "base/memory.h"
 
 void gc_vappend(char **text, const char *format, va_list arguments)
@@ -177,4 +178,24 @@ char *gc_demangle(const char *name)
 	char *readable = fits ? cplus_demangle_v3(name, GC_DEMANGLE_OPTIONS | DMGL_RET_DROP) : NULL;
 
 	return readable ? readable : gc_strdup(name);
+}
+
+struct demangling {
+	const char *name;
+	char *readable;
+};
+
+static void demangle(void *argument)
+{
+	struct demangling *demangling = argument;
+
+	demangling->readable = gc_demangle(demangling->name);
+}
+
+char *gc_readable_name(const char *name)
+{
+	struct demangling demangling = { .name = name };
+
+	gc_on_large_stack(demangle, &demangling);
+	return demangling.readable;
 }

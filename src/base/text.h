@@ -36,3 +36,5 @@ void gc_nearest_offer(struct gc_nearest *nearest, const char *candidate);
 
 /* A heap copy of a C++ symbol in readable form, or of any other name as it is. Needs a large stack. */
 char *gc_demangle(const char *name);
+/* The same for any stack. */
+char *gc_readable_name(const char *name);

@@ -1,8 +1,12 @@
 #include "cuda/launch.h"
 
+#include <string.h>
+
+#include "cuda/graphs/capture.h"
+#include "cuda/rules/failure.h"
 #include "cuda/rules/handles.h"
 #include "cuda/rules/launch-rules.h"
-#include "report/options.h"
+#include "cuda/rules/ordering.h"
 
 const CUlaunchAttributeValue *gc_launch_attribute(const struct gc_cuda_launch *launch, CUlaunchAttributeID id)
 {
@@ -45,13 +49,13 @@ GC_INLINE void set_resolved(struct gc_cuda_launch *launch, struct gc_function *f
 	launch->shape.device = launch->context ? &launch->context->device->limits : &gc_limits_of_every_gpu;
 }
 
-/* The accepting path: fails unless both handles are known and alive. */
-GC_INLINE bool resolve_from_cache(const struct gc_call *call, struct gc_cuda_launch *launch)
+/* Fails unless both handles are known and alive. */
+GC_INLINE bool resolve_from_cache(const struct gc_call *call, struct gc_cuda_launch *launch, enum gc_readiness needed)
 {
 	struct gc_object *stream = gc_object_peek(gc_stream_key(call, launch->stream_handle));
 	struct gc_function *function = (struct gc_function *)gc_object_peek((uintptr_t)launch->handle);
 
-	if (!stream || stream->live_kind != GC_KIND_CUstream || !function)
+	if (!stream || stream->live_kind != GC_KIND_CUstream || !function || launch->is_node)
 		return false;
 	launch->stream = (struct gc_stream *)stream;
 	launch->context = stream->context;
@@ -59,10 +63,48 @@ GC_INLINE bool resolve_from_cache(const struct gc_call *call, struct gc_cuda_lau
 		return false;
 	if (function->object.live_kind == GC_KIND_CUkernel)
 		function = gc_kernel_cached_instance(function, launch->context);
-	if (!function || function->object.live_kind != GC_KIND_CUfunction || !gc_load(function->described))
+	if (!function || function->object.live_kind != GC_KIND_CUfunction || gc_load(function->readiness) < needed)
 		return false;
 	set_resolved(launch, function, &function->facts);
 	return true;
+}
+
+bool gc_launch_is_ordinary(const struct gc_call *call, struct gc_cuda_launch *launch)
+{
+	const struct gc_thread *thread = call->thread;
+
+	if (launch->extra || launch->attribute_count || !thread->history || thread->captures ||
+	    thread->launch_reported || !resolve_from_cache(call, launch, GC_ORDINARY) || launch->stream->capture ||
+	    !gc_order_is_current(&launch->stream->order))
+		return false;
+	if (!gc_check_grid(NULL, &launch->shape) || !gc_check_block(NULL, &launch->shape) ||
+	    !gc_check_shared_memory(NULL, &launch->shape, NULL) || !gc_check_ownership(NULL, launch))
+		return false;
+	if (!launch->parameters)
+		return !launch->function->signature->count;
+	return gc_check_argument_array(NULL, launch) &&
+	       gc_check_pointers(NULL, launch, gc_history_next(thread->history)->words);
+}
+
+void gc_record_ordinary_launch(const struct gc_call *call, const struct gc_cuda_launch *launch)
+{
+	gc_count(launch->stream->order.enqueued);
+	gc_history_commit(call->thread->history, &launch->function->object, launch->stream, NULL);
+}
+
+static struct gc_context *place_of(struct gc_call *call, struct gc_cuda_launch *launch,
+				   const struct gc_function *function)
+{
+	launch->stream = NULL;
+	if (call->check.explained)
+		return NULL;
+	if (launch->is_node && function && function->object.context)
+		return function->object.context;
+	if (launch->is_node)
+		return launch->node_context ? gc_context_get(launch->node_context) : gc_context_ask(call->thread);
+	if (gc_usable(call, GC_KIND_CUstream, launch->stream_handle, "hStream"))
+		launch->stream = gc_stream_ask(call, launch->stream_handle);
+	return launch->stream ? launch->stream->object.context : NULL;
 }
 
 /* `facts` is private to this call, so that another thread's older answers cannot replace ours in mid-check. */
@@ -77,11 +119,7 @@ static void resolve_from_driver(struct gc_call *call, struct gc_cuda_launch *lau
 		function = gc_function_get(launch->handle);
 	if (function && thorough && !function->object.created.api)
 		function = gc_function_ask(launch->handle);
-	launch->stream = !call->check.explained && gc_usable(call, GC_KIND_CUstream, launch->stream_handle, "hStream") ?
-				 gc_stream_ask(call, launch->stream_handle) :
-				 NULL;
-	if (launch->stream)
-		launch->context = launch->stream->object.context;
+	launch->context = place_of(call, launch, function);
 	if (function && launch->context && function->object.kind == GC_KIND_CUkernel)
 		function = gc_kernel_ask_instance(function, launch->context);
 	if (function && launch->context && gc_facts_ask(function, launch->context, thorough, facts))
@@ -90,31 +128,50 @@ static void resolve_from_driver(struct gc_call *call, struct gc_cuda_launch *lau
 		set_resolved(launch, NULL, &gc_no_facts);
 }
 
-GC_INLINE void run_rules(struct gc_call *call, const struct gc_cuda_launch *launch)
+static bool has_cluster(const struct gc_kernel_facts *facts)
+{
+	return facts->needs_cluster || facts->cluster[0] || facts->grid_counts_clusters;
+}
+
+/* These read the program's memory, or only matter for a launch that can run. */
+static void check_contents(struct gc_call *call, struct gc_cuda_launch *launch)
 {
 	struct gc_check *check = &call->check;
-	const struct gc_kernel_facts *facts = launch->facts;
+	struct gc_history *history = gc_history_of(call->thread);
+	uint64_t unkept[GC_HISTORY_WORDS];
 
+	gc_check_arguments(check, launch);
+	if (check->pass == GC_PASS_REFUSED)
+		return;
+	if (launch->arguments_readable)
+		gc_check_pointers(check, launch, history ? gc_history_next(history)->words : unkept);
+	if (gc_options.targets.count)
+		gc_check_targets(check, launch);
+	if (!launch->function->signature->launched)
+		gc_check_matrix(check, launch);
+}
+
+static void run_rules(struct gc_call *call, struct gc_cuda_launch *launch)
+{
+	struct gc_check *check = &call->check;
+
+	launch->arguments_readable = false;
 	gc_check_grid(check, &launch->shape);
-	if (gc_likely(!facts->grid_counts_clusters && !launch->block_unknown))
+	if (!launch->facts->grid_counts_clusters && !launch->block_unknown)
 		gc_check_block(check, &launch->shape);
 	gc_check_shared_memory(check, &launch->shape, gc_explain_shared_limit);
-	if (gc_unlikely(!launch->function)) {
+	if (!launch->function) {
 		gc_check_launch_context(call, launch);
 		return;
 	}
 	gc_check_ownership(check, launch);
-	if (launch->attribute_count || launch->cooperative || facts->needs_cluster || facts->cluster[0]) {
+	if (launch->attribute_count || launch->cooperative || has_cluster(launch->facts)) {
 		gc_check_features(check, launch);
 		gc_check_cluster(check, launch);
 		gc_check_cooperative(check, launch);
 	}
-	/* The rest read the program's memory, or only matter for a launch that can run. */
-	if (gc_unlikely(check->explained || check->suspect))
-		return;
-	if (gc_unlikely(gc_options.targets.count))
-		gc_check_targets(check, launch);
-	gc_check_arguments(check, launch);
+	if (!check->explained && !check->suspect)
+		check_contents(call, launch);
 }
 
 GC_COLD static void check_with_driver(struct gc_call *call, struct gc_cuda_launch *launch, enum gc_pass pass,
@@ -134,38 +191,130 @@ GC_COLD static void check_with_driver(struct gc_call *call, struct gc_cuda_launc
 	set_resolved(launch, launch->function, launch->function ? &launch->function->facts : &gc_no_facts);
 }
 
-void gc_check_launch(struct gc_call *call, struct gc_cuda_launch *launch)
+static void make_subject(struct gc_call *call, const struct gc_cuda_launch *launch)
 {
 	call->check.describe = describe;
 	call->subject = launch;
-	if (gc_likely(resolve_from_cache(call, launch))) {
+}
+
+void gc_check_launch(struct gc_call *call, struct gc_cuda_launch *launch)
+{
+	make_subject(call, launch);
+	if (resolve_from_cache(call, launch, GC_DESCRIBED)) {
 		call->check.pass = GC_PASS_CACHED;
 		run_rules(call, launch);
 	} else {
 		check_with_driver(call, launch, GC_PASS_CONFIRMED, false);
 	}
-	if (gc_unlikely(call->check.suspect))
+	if (call->check.suspect)
 		check_with_driver(call, launch, GC_PASS_CONFIRMED, true);
 	call->check.pass = GC_PASS_CONFIRMED;
+	if (launch->context)
+		gc_device_mark_used(launch->context->device);
 }
 
 void gc_check_refused_launch(struct gc_call *call, struct gc_cuda_launch *launch)
 {
 	if (call->check.explained || !gc_is_refusal(call->result))
 		return;
-	call->subject = launch;
+	make_subject(call, launch);
 	check_with_driver(call, launch, GC_PASS_REFUSED, true);
 
 	const struct gc_function *kernel = gc_object_find(GC_KIND_CUkernel, launch->handle);
 	if (kernel && launch->context)
 		gc_check_missing_code(call, &kernel->object, kernel->name, launch->context->device);
+	make_subject(call, launch);
 	gc_check_failure(call);
+}
+
+static void wait_for(struct gc_call *call, struct gc_stream *stream)
+{
+	/* Relaxed, so that the wait is no business of another thread's capture. */
+	CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+
+	if (gc_capture_status(stream) != CU_STREAM_CAPTURE_STATUS_NONE)
+		return;
+	GC_DRIVER(cuThreadExchangeStreamCaptureMode)(&mode);
+
+	CUresult result = GC_DRIVER(cuStreamSynchronize)(gc_stream_handle(stream));
+	GC_DRIVER(cuThreadExchangeStreamCaptureMode)(&mode);
+	/* The program did not wait, so the order of streams learns nothing from this. */
+	if (gc_is_fault(result))
+		gc_report_fault(call, result, true);
+}
+
+void gc_record_running(struct gc_call *call, const struct gc_object *launched, struct gc_stream *stream)
+{
+	struct gc_history *history = gc_history_of(call->thread);
+
+	gc_device_mark_used(stream->object.context->device);
+	if (history && launched)
+		gc_history_commit(history, launched, stream, gc_options.full_origins ? gc_stack_here() : NULL);
+	if (gc_unlikely(call->thread->captures))
+		gc_check_escape(call, stream);
+	if (gc_unlikely(gc_options.sync))
+		wait_for(call, stream);
+}
+
+static void record_function(const struct gc_cuda_launch *launch)
+{
+	struct gc_function *function = launch->function;
+	struct gc_signature *signature = function->signature;
+	uint8_t described = GC_DESCRIBED;
+
+	if (!function->object.context && function->ran_in != launch->context->home)
+		function->ran_in = launch->context->home;
+	if (!signature->launched)
+		signature->launched = true;
+	if (function->readiness == described && signature->known && !has_cluster(&function->facts) &&
+	    !gc_options.sync && !gc_options.full_origins && !gc_options.targets.count)
+		__atomic_compare_exchange_n(&function->readiness, &described, GC_ORDINARY, false, __ATOMIC_RELEASE,
+					    __ATOMIC_RELAXED);
+}
+
+static void record_uses(const struct gc_cuda_launch *launch)
+{
+	const struct gc_signature *signature = launch->function->signature;
+
+	for (size_t i = 0; i < signature->pointer_count; i++) {
+		uint64_t address = gc_launch_word(launch, signature->slots[i]);
+		struct gc_block *block = gc_allocation_peek(address);
+
+		if (block && block->kind == GC_MEMORY_STREAM_ORDERED &&
+		    !(address == block->base && gc_ends_another_argument(launch, address)))
+			gc_record_use(block, launch->stream, launch->function);
+	}
+}
+
+/* These fire before the kernel ends, but a kernel that waits for one then waits for the rest by itself. */
+static void record_events(const struct gc_cuda_launch *launch)
+{
+	const CUlaunchAttributeValue *programmatic =
+		gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT);
+	const CUlaunchAttributeValue *completion =
+		gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT);
+
+	if ((programmatic && programmatic->programmaticEvent.event) ||
+	    (completion && completion->launchCompletionEvent.event))
+		gc_order_signal_unseen(launch->stream);
 }
 
 void gc_record_launch(struct gc_call *call, const struct gc_cuda_launch *launch)
 {
-	struct gc_function *function = launch->function;
-
-	if (function && gc_unlikely(!function->object.context) && function->ran_in != launch->context->home)
-		function->ran_in = launch->context->home;
+	if (launch->function)
+		record_function(launch);
+	if (!launch->stream)
+		return;
+	if (launch->stream->capture) {
+		gc_capture_launch(call, launch);
+		return;
+	}
+	gc_order_enqueue(launch->stream);
+	if (launch->function && launch->arguments_readable)
+		record_uses(launch);
+	else if (call->thread->history)
+		memset(gc_history_next(call->thread->history)->words, 0xff, GC_HISTORY_WORDS * sizeof(uint64_t));
+	record_events(launch);
+	make_subject(call, launch);
+	gc_record_running(call, launch->function ? &launch->function->object : NULL, launch->stream);
 }

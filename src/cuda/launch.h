@@ -15,47 +15,53 @@ struct gc_cuda_launch {
 	bool cooperative;
 	bool parameters_set_earlier; /* the deprecated cuLaunch family */
 	bool block_unknown;
+	bool is_node;		/* of a graph, so it has no stream */
+	CUcontext node_context; /* for a kernel; NULL for the current one */
 
 	/* Filled in by gc_check_launch. Any may be NULL except `facts`. */
 	struct gc_stream *stream;
 	struct gc_context *context;   /* that it will run in */
 	struct gc_function *function; /* a CUfunction with a signature: for a kernel, its instance in `context` */
 	const struct gc_kernel_facts *facts;
+	bool arguments_readable;
+	const char *packed; /* the argument buffer, if there are no `parameters` */
 };
 
-/* Field by field, because an initializer clears the whole structure with an instruction that takes as long as the
- * rules. */
-GC_INLINE void gc_launch_init(struct gc_cuda_launch *launch, const void *handle, CUstream stream, void **parameters)
+/* Needs `arguments_readable`. */
+GC_INLINE uint64_t gc_launch_word(const struct gc_cuda_launch *launch, struct gc_slot slot)
 {
-	launch->handle = handle;
-	launch->stream_handle = stream;
-	launch->parameters = parameters;
-	launch->extra = NULL;
-	launch->attribute_count = 0;
-	launch->cooperative = false;
-	launch->parameters_set_earlier = false;
-	launch->block_unknown = false;
+	const char *parameter = launch->parameters ?
+					launch->parameters[slot.parameter] :
+					launch->packed + launch->function->signature->parameters[slot.parameter].offset;
+	uint64_t word;
+
+	__builtin_memcpy(&word, parameter + slot.offset, sizeof(word));
+	return word;
 }
 
-/* `sizes` points to any of NVIDIA's launch structures, which all use the same names. */
-#define GC_LAUNCH_INIT(launch, sizes, handle, stream, parameters)         \
-	do {                                                              \
-		(launch)->shape.grid[0] = (sizes)->gridDimX;              \
-		(launch)->shape.grid[1] = (sizes)->gridDimY;              \
-		(launch)->shape.grid[2] = (sizes)->gridDimZ;              \
-		(launch)->shape.block[0] = (sizes)->blockDimX;            \
-		(launch)->shape.block[1] = (sizes)->blockDimY;            \
-		(launch)->shape.block[2] = (sizes)->blockDimZ;            \
-		(launch)->shape.dynamic_shared = (sizes)->sharedMemBytes; \
-		gc_launch_init(launch, handle, stream, parameters);       \
-	} while (0)
+/* NVIDIA's launch structures and parameter lists all use these names. */
+#define GC_SHAPE_OF(sizes)                                                               \
+	{                                                                                \
+		.grid = { (sizes)->gridDimX, (sizes)->gridDimY, (sizes)->gridDimZ },     \
+		.block = { (sizes)->blockDimX, (sizes)->blockDimY, (sizes)->blockDimZ }, \
+		.dynamic_shared = (sizes)->sharedMemBytes,                               \
+	}
+
+/*
+ * The accepting path: whether this is an ordinary launch that every rule passes on cached state. It keeps no pointer to
+ * `launch`, which can therefore live in registers. If so, and the driver agrees, call gc_record_ordinary_launch.
+ */
+bool gc_launch_is_ordinary(const struct gc_call *call, struct gc_cuda_launch *launch);
+void gc_record_ordinary_launch(const struct gc_call *call, const struct gc_cuda_launch *launch);
 
 /* Runs the rules before the driver gets the launch. */
 void gc_check_launch(struct gc_call *call, struct gc_cuda_launch *launch);
 /* Looks harder, if the driver refused a launch for a reason that no rule gave. */
-GC_COLD void gc_check_refused_launch(struct gc_call *call, struct gc_cuda_launch *launch);
+void gc_check_refused_launch(struct gc_call *call, struct gc_cuda_launch *launch);
 /* Notes what follows from a launch that the driver accepted. */
 void gc_record_launch(struct gc_call *call, const struct gc_cuda_launch *launch);
+/* Adds a kernel's or a graph's launch to the thread's history, and waits for it if the options say so. */
+void gc_record_running(struct gc_call *call, const struct gc_object *launched, struct gc_stream *stream);
 
 /* The launch's attribute with this id, or NULL. */
 const CUlaunchAttributeValue *gc_launch_attribute(const struct gc_cuda_launch *launch, CUlaunchAttributeID id);

@@ -38,8 +38,14 @@ struct gc_thread *gc_thread_start(void)
 	if (thread) {
 		thread->errno_location = &errno;
 		thread->current = NULL;
+		thread->relaxed = false;
 	}
 	gc_this_thread = thread;
 	errno = saved_errno;
 	return thread ? thread : &spare;
+}
+
+const struct gc_thread *gc_thread_next(const struct gc_thread *thread)
+{
+	return (const struct gc_thread *)(thread ? thread->base.next : gc_load(pool.all));
 }

@@ -7,7 +7,10 @@
 struct gc_thread {
 	struct gc_thread_base base;
 	int *errno_location;
-	CUcontext current;    /* the top of the context stack, or NULL where the driver has to be asked */
+	CUcontext current; /* the top of the context stack, or NULL where the driver has to be asked */
+	struct gc_history *history;
+	unsigned captures;    /* that it began and that have not ended */
+	bool relaxed;	      /* its capture mode */
 	bool launch_reported; /* by the runtime layer, which is still inside that launch */
 	struct gc_lookups {   /* its latest run of cuGetProcAddress calls from one module */
 		struct gc_module module;
@@ -21,3 +24,6 @@ extern GC_THREAD_LOCAL struct gc_thread *gc_this_thread;
 
 /* Starts whatever has not started: the process, the driver's binding, this thread's record. Never returns NULL. */
 GC_COLD struct gc_thread *gc_thread_start(void);
+
+/* The next record, in use or not, or the first for NULL. */
+const struct gc_thread *gc_thread_next(const struct gc_thread *thread);

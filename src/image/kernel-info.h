@@ -9,7 +9,8 @@ enum { GC_MAX_PARAMETERS = 8192 };
 struct gc_parameter_info {
 	uint32_t offset;
 	uint32_t size;
-	bool pointer; /* marked as a pointer to global or generic memory; most pointers are unmarked */
+	bool pointer;	  /* marked as a pointer to global or generic memory; most pointers are unmarked */
+	const char *name; /* PTX only: where it stands in the text */
 };
 
 /* Lasts only for the visit. A limit that the code does not state is 0. */
@@ -37,3 +38,6 @@ GC_EXPORT bool gc_cubin_kernels(char *bytes, size_t size, const char *name, gc_k
 
 /* Reads .target and .version. `text` need not end with a NUL. */
 bool gc_ptx_header(const char *text, size_t size, unsigned *sm, char *variant, unsigned *version);
+/* Visits the .global and .const variables outside any function. */
+void gc_ptx_globals(const char *text, void (*visit)(const char *name, size_t length, uint64_t size, void *argument),
+		    void *argument);

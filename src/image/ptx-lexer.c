@@ -82,3 +82,53 @@ uint32_t gc_ptx_number(const struct gc_ptx_lexer *lexer, size_t skip)
 		memcpy(digits, lexer->token + skip, gc_min(lexer->length - skip, sizeof(digits) - 1));
 	return strtoul(digits, NULL, 0);
 }
+
+/* .loc has no semicolon, and ends with its line. */
+static void skip_directive(struct gc_ptx_lexer *lexer)
+{
+	const char *next = past(lexer->token, lexer->end, gc_ptx_is(lexer, ".loc") ? "\n" : ";");
+
+	*lexer = gc_ptx_lex(next, lexer->end - next);
+}
+
+static void read_operands(struct gc_ptx_lexer *lexer, struct gc_ptx_instruction *instruction)
+{
+	size_t count = 0;
+
+	while (lexer->length && !gc_ptx_accept(lexer, ";")) {
+		if (gc_ptx_accept(lexer, "[") && !instruction->address.length)
+			instruction->address = *lexer;
+		if (lexer->length && is_word_character(*lexer->token) && count < GC_COUNT(instruction->operands))
+			instruction->operands[count++] = *lexer;
+		gc_ptx_advance(lexer);
+	}
+}
+
+bool gc_ptx_next_instruction(struct gc_ptx_lexer *lexer, struct gc_ptx_instruction *instruction)
+{
+	*instruction = (struct gc_ptx_instruction){ 0 };
+	while (lexer->length) {
+		if (gc_ptx_starts(lexer, ".")) {
+			skip_directive(lexer);
+			continue;
+		}
+		if (gc_ptx_accept(lexer, "@")) {
+			gc_ptx_accept(lexer, "!");
+			gc_ptx_advance(lexer);
+			instruction->guarded = true;
+			continue;
+		}
+		instruction->opcode = *lexer;
+		gc_ptx_advance(lexer);
+		if (!is_word_character(*instruction->opcode.token))
+			continue;
+		/* Two colons are part of an opcode, as in ld.shared::cta. */
+		if (gc_ptx_is(lexer, ":") && (lexer->end - lexer->token < 2 || lexer->token[1] != ':')) {
+			instruction->labelled = true;
+			continue;
+		}
+		read_operands(lexer, instruction);
+		return true;
+	}
+	return false;
+}

@@ -19,3 +19,15 @@ bool gc_ptx_contains(const struct gc_ptx_lexer *lexer, const char *part);
 bool gc_ptx_accept(struct gc_ptx_lexer *lexer, const char *text);
 /* The number that starts `skip` characters into the token, or 0. */
 uint32_t gc_ptx_number(const struct gc_ptx_lexer *lexer, size_t skip);
+
+/* Each part is a lexer at that word, with a length of 0 if it is absent. */
+struct gc_ptx_instruction {
+	struct gc_ptx_lexer opcode;
+	struct gc_ptx_lexer operands[3]; /* the first words after it */
+	struct gc_ptx_lexer address;	 /* the first word in brackets */
+	bool guarded;
+	bool labelled;
+};
+
+/* Within a body, passing over declarations and braces. */
+bool gc_ptx_next_instruction(struct gc_ptx_lexer *lexer, struct gc_ptx_instruction *instruction);

@@ -9,6 +9,7 @@ struct variable {
 	uint32_t size;
 	uint32_t alignment;
 	bool pointer;
+	const char *name;
 };
 
 bool gc_ptx_header(const char *text, size_t size, unsigned *sm, char *variant, unsigned *version)
@@ -66,6 +67,7 @@ static struct variable read_variable(struct gc_ptx_lexer *lexer)
 		if (alignment && !marked)
 			variable.alignment = alignment;
 	}
+	variable.name = lexer->token;
 	variable.alignment = gc_max(variable.alignment, variable.size);
 	gc_ptx_advance(lexer);
 	while (gc_ptx_accept(lexer, "[")) {
@@ -86,7 +88,7 @@ static void read_parameters(struct gc_ptx_lexer *lexer, struct gc_kernel_info *k
 		uint32_t offset = align_up(end, variable.alignment);
 
 		kernel->parameters[kernel->parameter_count++] =
-			(struct gc_parameter_info){ offset, variable.size, variable.pointer };
+			(struct gc_parameter_info){ offset, variable.size, variable.pointer, variable.name };
 		end = offset + variable.size;
 		gc_ptx_accept(lexer, ",");
 	}
@@ -169,4 +171,22 @@ bool gc_ptx_kernels(const char *text, const char *name, gc_kernel_visitor *visit
 		visit(&kernel, argument);
 	}
 	return true;
+}
+
+void gc_ptx_globals(const char *text, void (*visit)(const char *name, size_t length, uint64_t size, void *argument),
+		    void *argument)
+{
+	struct gc_ptx_lexer lexer = gc_ptx_lex(text, strlen(text));
+
+	for (size_t depth = 0; lexer.length; gc_ptx_advance(&lexer)) {
+		if (!depth && (gc_ptx_accept(&lexer, ".global") || gc_ptx_accept(&lexer, ".const"))) {
+			struct variable variable = read_variable(&lexer);
+
+			if (variable.size)
+				visit(variable.name, gc_ptx_lex(variable.name, lexer.end - variable.name).length,
+				      variable.size, argument);
+		}
+		depth += gc_ptx_is(&lexer, "{") || gc_ptx_is(&lexer, "(");
+		depth -= depth && (gc_ptx_is(&lexer, "}") || gc_ptx_is(&lexer, ")"));
+	}
 }

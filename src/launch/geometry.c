@@ -98,19 +98,19 @@ GC_INLINE bool check_axes(struct gc_check *check, const char *what, const uint64
 		/* Zero wraps around, so that one comparison covers both ends. */
 		if (gc_likely(size[axis] - 1 < limit[axis]))
 			continue;
-		if (size[axis])
+		if (check && size[axis])
 			report_long_axis(check, if_long, what, axis, size[axis], limit[axis]);
-		else
+		else if (check)
 			report_zero(check, if_zero, what, axis);
 		return false;
 	}
 	return true;
 }
 
-void gc_check_grid(struct gc_check *check, const struct gc_launch *launch)
+bool gc_check_grid(struct gc_check *check, const struct gc_launch *launch)
 {
-	check_axes(check, "grid", launch->grid, launch->device->max_grid, &gc_rule_zero_volume_grid,
-		   &gc_rule_grid_too_large);
+	return check_axes(check, "grid", launch->grid, launch->device->max_grid, &gc_rule_zero_volume_grid,
+			  &gc_rule_grid_too_large);
 }
 
 /* Registers are handed out in units of 8 per thread, to groups of four warps. */
@@ -164,17 +164,20 @@ GC_COLD static void report_shape(struct gc_check *check, const uint32_t required
 	gc_submit(finding);
 }
 
-void gc_check_block(struct gc_check *check, const struct gc_launch *launch)
+bool gc_check_block(struct gc_check *check, const struct gc_launch *launch)
 {
 	if (!check_axes(check, "block", launch->block, launch->device->max_block, &gc_rule_zero_volume_block,
 			&gc_rule_block_too_large))
-		return;
+		return false;
 
 	const uint32_t *required = launch->kernel->required_block;
 	const uint64_t *block = launch->block;
 	uint64_t threads = gc_volume(block);
-	if (threads > launch->device->max_threads || threads > launch->kernel->max_threads)
+	bool fits = threads <= launch->device->max_threads && threads <= launch->kernel->max_threads;
+	bool shaped = !required[0] || (block[0] == required[0] && block[1] == required[1] && block[2] == required[2]);
+	if (check && !fits)
 		report_thread_count(check, launch, threads);
-	else if (required[0] && (block[0] != required[0] || block[1] != required[1] || block[2] != required[2]))
+	else if (check && !shaped)
 		report_shape(check, required, block);
+	return fits && shaped;
 }

@@ -38,12 +38,16 @@ static inline char gc_axis_name(int axis)
 	return "xyz"[axis];
 }
 
-void gc_check_grid(struct gc_check *check, const struct gc_launch *launch);
-void gc_check_block(struct gc_check *check, const struct gc_launch *launch);
+/*
+ * Each check returns whether the launch passes. With a NULL `check` it reports nothing, so that the accepting path can
+ * inline the same code as bare comparisons.
+ */
+bool gc_check_grid(struct gc_check *check, const struct gc_launch *launch);
+bool gc_check_block(struct gc_check *check, const struct gc_launch *launch);
 
 extern struct gc_rule gc_rule_shared_memory_too_large;
 
 /* Ends the message when the device has the room but the kernel's own limit is lower, by saying why it is. */
 typedef void gc_limit_explainer(struct gc_finding *finding, const struct gc_launch *launch);
 
-void gc_check_shared_memory(struct gc_check *check, const struct gc_launch *launch, gc_limit_explainer *explain);
+bool gc_check_shared_memory(struct gc_check *check, const struct gc_launch *launch, gc_limit_explainer *explain);

@@ -45,9 +45,12 @@ GC_COLD static void report(struct gc_check *check, const struct gc_launch *launc
 	gc_submit(finding);
 }
 
-void gc_check_shared_memory(struct gc_check *check, const struct gc_launch *launch, gc_limit_explainer *explain)
+bool gc_check_shared_memory(struct gc_check *check, const struct gc_launch *launch, gc_limit_explainer *explain)
 {
-	if (launch->dynamic_shared > launch->kernel->max_dynamic_shared ||
-	    launch->dynamic_shared + launch->kernel->static_shared > launch->device->max_shared)
+	bool fits = launch->dynamic_shared <= launch->kernel->max_dynamic_shared &&
+		    launch->dynamic_shared + launch->kernel->static_shared <= launch->device->max_shared;
+
+	if (check && !fits)
 		report(check, launch, explain);
+	return fits;
 }

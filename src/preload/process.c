@@ -15,8 +15,16 @@
 /* Held back until the first GPU call, so that the other programs of a job stay quiet. */
 static char *_Atomic option_complaints;
 
+static void (*_Atomic final_check)(void);
+
+void gc_process_at_exit(void (*check)(void))
+{
+	final_check = check;
+}
+
 static void restart_in_child(void)
 {
+	final_check = NULL;
 	gc_unlock_all();
 	gc_report_restart();
 }
@@ -24,6 +32,8 @@ static void restart_in_child(void)
 /* Registered before main, so it runs after the program's exit handlers and the libraries' destructors. */
 static void finish(int status, void *unused)
 {
+	if (final_check)
+		final_check();
 	/* glibc lets a handler call exit again: the remaining handlers run, and the last status wins. */
 	if (gc_report_close() && (status & 0xff) == 0 && gc_options.exit_code > 0)
 		exit(gc_options.exit_code);

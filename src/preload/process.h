@@ -8,5 +8,8 @@ void gc_process_start(void);
 /* Call before checking anything: it may come before gpucheck's constructor has run. */
 void gc_process_uses_gpu(void);
 
+/* Runs `check` at this process's exit, but not a forked child's, before the report is closed. There is room for one. */
+void gc_process_at_exit(void (*check)(void));
+
 /* Whether the calling thread is inside exit(), where objects die in an order that the program cannot choose. */
 bool gc_process_exiting(void);

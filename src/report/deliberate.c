@@ -13,6 +13,8 @@ static const struct {
 	/* NCCL asks for every kernel that it has, and skips those that were built for other GPUs. */
 	{ "no-kernel-image", "libnccl*" },
 	{ "no-kernel-image", "ncclInitKernelsForDevice*" },
+	/* It also sets up its connections on streams of its own, in the middle of a capture. */
+	{ "capture-escape", "libnccl*" },
 	/* These try an engine, an opt-in or a feature, and fall back. */
 	{ "no-kernel-image", "libcudnn*" },
 	{ "driver-error", "libcublas*" },

@@ -30,36 +30,29 @@ struct gc_finding {
 	size_t related_count;
 };
 
-struct demangling {
-	const char *name;
-	char *readable;
-};
-
-static void demangle(void *argument)
-{
-	struct demangling *demangling = argument;
-
-	demangling->readable = gc_demangle(demangling->name);
-}
-
-char *gc_readable_name(const char *name)
-{
-	struct demangling demangling = { .name = name };
-
-	gc_on_large_stack(demangle, &demangling);
-	return demangling.readable;
-}
-
 static uint64_t occurrence_key(const struct gc_finding *finding)
 {
 	return gc_hash_word(finding->identity, (uintptr_t)finding->stack);
 }
 
-struct gc_finding *gc_find_at_most(struct gc_check *check, const struct gc_rule *rule, enum gc_severity ceiling)
+static enum gc_severity severity_of(const struct gc_rule *rule)
+{
+	return rule->configured ? rule->configured : rule->severity;
+}
+
+bool gc_would_be_seen(const struct gc_rule *rule)
+{
+	return severity_of(rule) >= gc_min(GC_WARNING, gc_options.fail_on) ||
+	       (severity_of(rule) != GC_OFF && gc_report_is_wanted());
+}
+
+/* `stack` points to the finding's stack, or is NULL for the calling thread's. */
+static struct gc_finding *find(struct gc_check *check, const struct gc_rule *rule, enum gc_severity ceiling,
+			       const struct gc_stack *const *stack)
 {
 	struct gc_finding draft = {
 		.rule = rule,
-		.severity = gc_min(rule->configured ? rule->configured : rule->severity, ceiling),
+		.severity = gc_min(severity_of(rule), ceiling),
 		.api = check->api,
 		.subject.device = -1,
 	};
@@ -74,7 +67,7 @@ struct gc_finding *gc_find_at_most(struct gc_check *check, const struct gc_rule 
 	if (check->describe)
 		check->describe(check, &draft.subject);
 	draft.identity = gc_hash_text(gc_hash_word((uintptr_t)rule, draft.severity), draft.subject.kernel);
-	draft.stack = gc_stack_here();
+	draft.stack = stack ? *stack : gc_stack_here();
 	if (gc_report_count_repeat(occurrence_key(&draft)))
 		return NULL;
 
@@ -89,7 +82,17 @@ struct gc_finding *gc_find_at_most(struct gc_check *check, const struct gc_rule 
 
 struct gc_finding *gc_find(struct gc_check *check, const struct gc_rule *rule)
 {
-	return gc_find_at_most(check, rule, GC_ERROR);
+	return find(check, rule, GC_ERROR, NULL);
+}
+
+struct gc_finding *gc_find_at_most(struct gc_check *check, const struct gc_rule *rule, enum gc_severity ceiling)
+{
+	return find(check, rule, ceiling, NULL);
+}
+
+struct gc_finding *gc_find_at(struct gc_check *check, const struct gc_rule *rule, const struct gc_stack *stack)
+{
+	return find(check, rule, GC_ERROR, &stack);
 }
 
 const char *gc_kernel_of(const struct gc_finding *finding)

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/stack.h"
+#include "base/text.h"
 #include "report/json.h"
 #include "report/rule.h"
 
@@ -47,6 +48,11 @@ GC_COLD struct gc_finding *gc_find(struct gc_check *check, const struct gc_rule 
 GC_COLD struct gc_finding *gc_find_at_most(struct gc_check *check, const struct gc_rule *rule,
 					   enum gc_severity ceiling);
 
+/* The same as gc_find, about an earlier call with this stack, which may be NULL. */
+GC_COLD struct gc_finding *gc_find_at(struct gc_check *check, const struct gc_rule *rule, const struct gc_stack *stack);
+/* Whether a finding of this rule, made now at exit, would be printed or saved. */
+bool gc_would_be_seen(const struct gc_rule *rule);
+
 /* The subject's kernel, demangled, or "the kernel". */
 const char *gc_kernel_of(const struct gc_finding *finding);
 
@@ -61,6 +67,3 @@ GC_PRINTF(3) void gc_relate(struct gc_finding *finding, const struct gc_stack *s
 
 /* Saves and prints the finding, frees it, and aborts if the options say so. Hold no lock. */
 void gc_submit(struct gc_finding *finding);
-
-/* gc_demangle for any stack. */
-char *gc_readable_name(const char *name);

@@ -24,6 +24,16 @@ static char *set_action(const char *value)
 	return set_choice(&gc_options.abort, value, "log", "abort");
 }
 
+static char *set_origins(const char *value)
+{
+	return set_choice(&gc_options.full_origins, value, "cheap", "full");
+}
+
+static char *set_sync(const char *value)
+{
+	return set_choice(&gc_options.sync, value, "0", "1");
+}
+
 static char *set_cupti(const char *value)
 {
 	return set_choice(&gc_options.cupti_off, value, "auto", "off");
@@ -122,6 +132,10 @@ const struct gc_option gc_option_table[] = {
 	  "replaces an exit status of 0 when a finding failed", set_exit_code },
 	{ "RULES", "RULE=LEVEL,...", "none", "sets rules to off, note, warning or error", set_rules },
 	{ "TARGETS", "GPU,...", "none", "also holds launches to these GPUs, such as sm_75,sm_86", set_targets },
+	{ "ORIGINS", "cheap|full", "cheap",
+	  "full also keeps the stacks of events, stream-ordered allocations, pool blocks and launches", set_origins },
+	{ "SYNC", NULL, "0", "waits after each launch outside a capture, so that a fault names its kernel exactly",
+	  set_sync },
 	{ "CUPTI", "auto|off", "auto",
 	  "off never uses CUPTI to see the launches of a static CUDA runtime older than 13", set_cupti },
 	{ "ALLOW_NO_GPU", NULL, "0", "lets gpucheck run pass when no process reached a GPU API", set_allow_no_gpu },

@@ -15,6 +15,8 @@ struct gc_options {
 	enum gc_severity fail_on;
 	int exit_code; /* -1 for none */
 	struct gc_architecture_list targets;
+	bool full_origins;
+	bool sync;
 	bool cupti_off;
 	bool allow_no_gpu;
 	char *run_id;

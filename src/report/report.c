@@ -52,6 +52,11 @@ void gc_report_open(void)
 	gc_store(report.opened, true);
 }
 
+bool gc_report_is_wanted(void)
+{
+	return gc_load(report.wanted);
+}
+
 static struct key *find_key(uint64_t value)
 {
 	return (struct key *)gc_map_find(&report.keys, value | 1);

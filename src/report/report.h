@@ -9,6 +9,9 @@ enum { GC_REPORT_SCHEMA = 1 };
 /* The process has reached a GPU API. Cheap to repeat. */
 void gc_report_open(void);
 
+/* Whether it has a file, so far. */
+bool gc_report_is_wanted(void);
+
 /* If a finding was added under this `occurrence` key, counts it again and returns true. */
 bool gc_report_count_repeat(uint64_t occurrence);
 /* Takes over `finding`, saves it and prints it, unless one with the same `site` key is there to be counted again. */

@@ -13,7 +13,13 @@ CUresult sim_current(struct sim_context **context)
 	*context = top();
 	if (!*context)
 		return CUDA_ERROR_INVALID_CONTEXT;
-	return (*context)->object.alive && (*context)->active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+	return (*context)->object.alive && (*context)->active ? (*context)->home->fault :
+								CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+CUresult sim_wait(struct sim_context *context)
+{
+	return context->home->fault = context->home->coming_fault;
 }
 
 static CUresult given_or_current(CUcontext handle, struct sim_context **context)
@@ -117,11 +123,18 @@ CUresult sim_cuCtxGetApiVersion(CUcontext handle, unsigned *version)
 	return given_or_current(handle, &context);
 }
 
-CUresult sim_cuCtxSynchronize(void)
+static CUresult synchronize(CUcontext handle)
 {
 	struct sim_context *context;
 
-	return sim_current(&context);
+	SIM_TRY(given_or_current(handle, &context));
+	SIM_TRY(sim_capture_allows_wait(context, NULL));
+	return sim_wait(context);
+}
+
+CUresult sim_cuCtxSynchronize(void)
+{
+	return synchronize(NULL);
 }
 
 #if CUDA_VERSION >= 13000
@@ -136,9 +149,7 @@ CUresult sim_cuCtxGetDevice_v2(CUdevice *ordinal, CUcontext handle)
 
 CUresult sim_cuCtxSynchronize_v2(CUcontext handle)
 {
-	struct sim_context *context;
-
-	return given_or_current(handle, &context);
+	return synchronize(handle);
 }
 #endif
 
@@ -165,6 +176,7 @@ CUresult sim_cuDevicePrimaryCtxReset(CUdevice ordinal)
 	if (device->primary) {
 		sim_delete_all_in(device->primary);
 		device->primary->active = false;
+		device->primary->fault = device->primary->coming_fault = CUDA_SUCCESS;
 	}
 	return CUDA_SUCCESS;
 }

@@ -89,6 +89,8 @@ static int attribute_of(const struct sim_device *device, CUdevice_attribute attr
 		[CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED] = architecture->sm >= 90,
 		[CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT] = architecture->sm >= 90 ? 4 : 1,
 		[CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE] = architecture->sm >= 80 ? 134217728 : 0,
+		/* sm_121 is a system on a chip, and shares the host's page tables. */
+		[CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS] = architecture->sm == 121,
 		[CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH] = 1,
 		[CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH] = 1,
 		[CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING] = 1,

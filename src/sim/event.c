@@ -37,6 +37,7 @@ CUresult sim_cuEventRecordWithFlags(CUevent handle, CUstream stream_handle, unsi
 	if (event->object.context != stream->object.context->home)
 		return CUDA_ERROR_INVALID_HANDLE;
 	event->recorded = true;
+	sim_capture_record_event(stream, event);
 	return CUDA_SUCCESS;
 }
 
@@ -51,14 +52,17 @@ CUresult sim_cuStreamWaitEvent(CUstream stream_handle, CUevent handle, unsigned 
 	struct sim_stream *stream;
 
 	SIM_TRY(get_event(handle, &event));
-	return sim_stream(stream_handle, &stream);
+	SIM_TRY(sim_stream(stream_handle, &stream));
+	return sim_capture_wait_event(stream, event);
 }
 
 CUresult sim_cuEventSynchronize(CUevent handle)
 {
 	struct sim_event *event;
 
-	return get_event(handle, &event);
+	SIM_TRY(get_event(handle, &event));
+	SIM_TRY(sim_capture_allows_query(event));
+	return sim_wait(event->object.context);
 }
 
 CUresult sim_cuEventQuery(CUevent handle)

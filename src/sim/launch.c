@@ -176,12 +176,18 @@ CUresult sim_validate_launch(const CUlaunchConfig *config, const void *handle, s
 
 CUresult sim_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra)
 {
+	struct sim_function *resolved;
 	struct sim_stream *stream;
 
 	if (!config)
 		return CUDA_ERROR_INVALID_VALUE;
 	SIM_TRY(sim_stream(config->hStream, &stream));
-	return sim_validate_launch(config, function, stream->object.context, parameters, extra);
+	SIM_TRY(sim_function_in(function, stream->object.context, &resolved));
+	SIM_TRY(sim_validate_launch(config, resolved, stream->object.context, parameters, extra));
+	SIM_TRY(sim_enqueue(stream, CU_GRAPH_NODE_TYPE_KERNEL));
+	if (!stream->capture)
+		sim_run_kernel(resolved, stream->object.context, parameters);
+	return CUDA_SUCCESS;
 }
 
 CUresult sim_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,

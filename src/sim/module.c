@@ -10,11 +10,18 @@
 enum { NEWEST_PTX = CUDA_VERSION >= 13000 ? CUDA_VERSION / 1000 * 10 - 40 + CUDA_VERSION % 1000 / 10 : 88 };
 enum { REGISTERS_FOR_PTX = 16 };
 
+struct global {
+	struct global *next;
+	char *name;
+	const struct sim_memory *memory;
+};
+
 /* A CUmodule or a CUlibrary. A library gets its kernels when one is first asked for. */
 struct module {
 	struct sim_object object;
 	struct gc_image image;
 	bool has_kernels;
+	struct global *globals;
 };
 
 static void *duplicate(const void *bytes, size_t size)
@@ -41,20 +48,53 @@ static void add_function(const struct gc_kernel_info *info, void *argument)
 	function->info = *info;
 	function->info.name = duplicate(info->name, strlen(info->name));
 	function->info.parameters = duplicate(info->parameters, info->parameter_count * sizeof(*info->parameters));
+	sim_study_kernel(function, info);
 	if (!info->registers)
 		function->info.registers = REGISTERS_FOR_PTX;
 	for (size_t i = 0; i < GC_COUNT(function->settings); i++)
 		function->settings[i].max_dynamic_shared = -1;
 }
 
+static void release_module(struct sim_object *object)
+{
+	struct module *module = (struct module *)object;
+
+	for (struct global *global = module->globals, *next; global; global = next) {
+		next = global->next;
+		free(global->name);
+		free(global);
+	}
+	free((void *)module->image.bytes);
+}
+
+static void add_global(const char *name, size_t length, uint64_t size, void *argument)
+{
+	struct module *module = argument;
+	struct global *global = sim_allocate(sizeof(*global));
+	/* On a page of its own, so that it takes no address that the program has freed. */
+	struct sim_memory *memory =
+		sim_add_memory(SIM_PLAIN, sim_take_addresses(gc_max(size, 2 << 20), 1), size, module->object.context);
+
+	memory->object.parent = &module->object;
+	module->object.has_children = true;
+	*global = (struct global){ module->globals, duplicate(name, length), memory };
+	module->globals = global;
+}
+
 static CUresult add_functions(struct module *module, const struct gc_image *image, const struct sim_device *device)
 {
 	struct gc_code code;
+	struct gc_code ptx;
 
 	if (!gc_image_code_for(image, device->architecture->sm, 0, &code))
 		return CUDA_ERROR_NO_BINARY_FOR_GPU;
 	if (code.kind == GC_CODE_PTX && code.ptx_version > NEWEST_PTX)
 		return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+	if (module->object.context && gc_image_code_for(image, device->architecture->sm, GC_CODE_PTX, &ptx)) {
+		GC_AUTOFREE char *text = gc_code_expand(&ptx);
+
+		gc_ptx_globals(text ? text : "", add_global, module);
+	}
 	module->has_kernels = gc_code_kernels(&code, NULL, add_function, module);
 	return module->has_kernels ? CUDA_SUCCESS : CUDA_ERROR_INVALID_IMAGE;
 }
@@ -74,6 +114,7 @@ static CUresult new_module(const struct gc_image *image, struct sim_context *con
 			   struct module **module)
 {
 	*module = sim_new(SIM_MODULE, sizeof(**module), context->home, library);
+	(*module)->object.release = release_module;
 
 	CUresult result = add_functions(*module, image, context->device);
 	if (result != CUDA_SUCCESS)
@@ -125,11 +166,6 @@ CUresult sim_cuModuleLoad(CUmodule *handle, const char *path)
 	return sim_cuModuleLoadData(handle, bytes);
 }
 
-static void release_library(struct sim_object *object)
-{
-	free((void *)((struct module *)object)->image.bytes);
-}
-
 CUresult sim_cuLibraryLoadData(CUlibrary *handle, const void *address, CUjit_option *jit_options, void **jit_values,
 			       unsigned jit_count, CUlibraryOption *options, void **values, unsigned count)
 {
@@ -138,7 +174,7 @@ CUresult sim_cuLibraryLoadData(CUlibrary *handle, const void *address, CUjit_opt
 	SIM_TRY(read_image(address, &image));
 
 	struct module *library = sim_new(SIM_LIBRARY, sizeof(*library), NULL, NULL);
-	library->object.release = release_library;
+	library->object.release = release_module;
 	library->image = (struct gc_image){ duplicate(image.bytes, image.size), image.size };
 	*handle = (CUlibrary)library;
 	return CUDA_SUCCESS;
@@ -269,4 +305,28 @@ CUresult sim_cuKernelGetFunction(CUfunction *function, CUkernel kernel)
 	if (!sim_get(SIM_KERNEL, kernel))
 		return CUDA_ERROR_INVALID_HANDLE;
 	return sim_function_in(kernel, context, (struct sim_function **)function);
+}
+
+CUresult sim_cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, CUmodule handle, const char *name)
+{
+	const struct module *module = sim_get(SIM_MODULE, handle);
+	const struct global *global = module && name ? module->globals : NULL;
+
+	while (global && strcmp(global->name, name) != 0)
+		global = global->next;
+	if (!global)
+		return module ? CUDA_ERROR_NOT_FOUND : CUDA_ERROR_INVALID_HANDLE;
+	if (address)
+		*address = global->memory->base;
+	if (size)
+		*size = global->memory->size;
+	return CUDA_SUCCESS;
+}
+
+CUresult sim_cuLibraryGetGlobal(CUdeviceptr *address, size_t *size, CUlibrary library, const char *name)
+{
+	CUmodule module = NULL;
+
+	SIM_TRY(sim_cuLibraryGetModule(&module, library));
+	return sim_cuModuleGetGlobal_v2(address, size, module, name);
 }

@@ -29,6 +29,8 @@ enum sim_kind {
 	SIM_EXECUTABLE,
 	SIM_POOL,
 	SIM_PHYSICAL,
+	SIM_MEMORY,
+	SIM_RESERVATION,
 	SIM_KIND_COUNT,
 };
 
@@ -51,6 +53,8 @@ struct sim_device {
 	int multiprocessors;
 	struct sim_context *primary;
 	int primary_references;
+	struct sim_pool *default_pool;
+	struct sim_pool *pool;
 };
 
 struct sim_context {
@@ -60,6 +64,9 @@ struct sim_context {
 	struct sim_context *green; /* links a CUgreenCtx and the CUcontext that stands for it, both ways */
 	int multiprocessors;
 	bool active;
+	uint64_t peers;	       /* the devices whose memory it may use */
+	CUresult coming_fault; /* that the next wait will find */
+	CUresult fault;
 };
 
 struct sim_stream {
@@ -68,12 +75,50 @@ struct sim_stream {
 	int priority;
 	bool is_legacy;
 	const void *owning_thread; /* of a per-thread stream */
+	struct sim_capture *capture;
+	struct sim_node *last_node;
+	unsigned operations;
+	bool unjoined;
 };
 
 struct sim_event {
 	struct sim_object object;
 	unsigned flags;
 	bool recorded;
+	struct sim_stream *stream;
+	unsigned operations;
+	uint64_t capture_id;
+};
+
+struct sim_pool {
+	struct sim_object object;
+	struct sim_device *device;
+	uint64_t access;
+};
+
+enum sim_memory_kind { SIM_PLAIN, SIM_MANAGED, SIM_PINNED, SIM_REGISTERED, SIM_POOLED, SIM_MAPPED, SIM_GRAPH_OWNED };
+
+struct sim_memory {
+	struct sim_object object;
+	uint64_t base;
+	uint64_t size;
+	enum sim_memory_kind kind;
+	int device;
+	struct sim_pool *pool;
+	uint64_t access; /* of a mapping */
+};
+
+struct sim_graph {
+	struct sim_object object;
+	struct sim_node **nodes;
+	size_t count;
+};
+
+struct sim_node {
+	struct sim_object object;
+	CUgraphNodeType type;
+	struct sim_graph *child;
+	const struct sim_node *original; /* that it is a clone of */
 };
 
 /* What a function can have set, and a kernel on each device. */
@@ -91,6 +136,9 @@ struct sim_function {
 	struct sim_settings settings[GC_MAX_ARCHITECTURES]; /* a function uses only the first */
 	unsigned legacy_block[3];
 	unsigned legacy_shared;
+	/* What its PTX certainly does, before any branch. */
+	bool traps;
+	uint8_t access_sizes[8]; /* through each of the first parameters */
 };
 
 /* entry.c */
@@ -135,6 +183,8 @@ struct sim_device *sim_device(CUdevice ordinal);
 
 /* context.c */
 CUresult sim_current(struct sim_context **context);
+/* The host waits for the context, and so learns of any fault. */
+CUresult sim_wait(struct sim_context *context);
 
 /* stream.c */
 /* Resolves the default streams. A destroyed stream crashes the process, as it does with the real driver. */
@@ -152,3 +202,45 @@ int sim_blocks_per_multiprocessor(const struct sim_function *function, const str
 /* launch.c */
 CUresult sim_validate_launch(const CUlaunchConfig *config, const void *handle, struct sim_context *context,
 			     void **parameters, void **extra);
+
+/* fault.c */
+void sim_study_kernel(struct sim_function *function, const struct gc_kernel_info *info);
+void sim_run_kernel(const struct sim_function *function, struct sim_context *context, void **parameters);
+
+/* memory.c */
+/* Device addresses, which the host cannot read. 0 if there are none left. */
+uint64_t sim_take_addresses(uint64_t size, uint64_t alignment);
+void sim_give_addresses(uint64_t base, uint64_t size);
+struct sim_memory *sim_add_memory(enum sim_memory_kind kind, uint64_t base, uint64_t size, struct sim_context *context);
+struct sim_memory *sim_memory_at(uint64_t address);
+/* Where the bytes at `address` are kept. */
+char *sim_bytes_at(uint64_t address);
+
+/* virtual.c */
+/* Its `base` and `size` only. */
+struct sim_memory *sim_reservation_at(uint64_t address);
+CUresult sim_change_access(uint64_t *access, const CUmemAccessDesc *changes, size_t count);
+
+/* pool.c */
+bool sim_can_reach(const struct sim_context *context, const struct sim_memory *memory);
+
+/* copy.c */
+CUresult sim_validate_copy(const CUDA_MEMCPY3D *copy);
+CUresult sim_validate_fill(const CUDA_MEMSET_NODE_PARAMS *fill);
+
+/* capture.c */
+/* Any work. While the stream is capturing, it becomes a node and is not to be done. */
+CUresult sim_enqueue(struct sim_stream *stream, CUgraphNodeType type);
+/* A call that captures in global or thread-local mode forbid. */
+CUresult sim_unsafe_call(void);
+/* A wait for this stream, or for NULL for all of the context. */
+CUresult sim_capture_allows_wait(const struct sim_context *context, struct sim_stream *stream);
+CUresult sim_capture_wait_event(struct sim_stream *stream, const struct sim_event *event);
+void sim_capture_record_event(struct sim_stream *stream, struct sim_event *event);
+CUresult sim_capture_allows_query(const struct sim_event *event);
+void sim_capture_leave(struct sim_object *stream);
+
+/* graph.c */
+struct sim_graph *sim_new_graph(struct sim_object *parent);
+struct sim_node *sim_new_node(struct sim_graph *graph, CUgraphNodeType type);
+void sim_embed_graph(struct sim_node *node, CUgraph child);

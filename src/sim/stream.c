@@ -21,6 +21,7 @@ static CUresult default_stream(bool per_thread, struct sim_stream **found)
 			break;
 	}
 	*found = last = sim_new(SIM_STREAM, sizeof(**found), context, NULL);
+	last->object.release = sim_capture_leave;
 	last->is_legacy = !per_thread;
 	last->owning_thread = owner;
 	return CUDA_SUCCESS;
@@ -34,7 +35,7 @@ CUresult sim_stream(CUstream handle, struct sim_stream **stream)
 	if ((*stream)->object.kind != SIM_STREAM)
 		return CUDA_ERROR_CONTEXT_IS_DESTROYED;
 	if ((*stream)->object.alive)
-		return CUDA_SUCCESS;
+		return (*stream)->object.context->home->fault;
 	raise(SIGSEGV);
 	return CUDA_ERROR_INVALID_HANDLE;
 }
@@ -48,6 +49,7 @@ CUresult sim_cuStreamCreateWithPriority(CUstream *handle, unsigned flags, int pr
 		return CUDA_ERROR_INVALID_VALUE;
 
 	struct sim_stream *stream = sim_new(SIM_STREAM, sizeof(*stream), context, NULL);
+	stream->object.release = sim_capture_leave;
 	stream->flags = flags;
 	stream->priority = priority;
 	*handle = (CUstream)stream;
@@ -122,7 +124,9 @@ CUresult sim_cuStreamSynchronize(CUstream handle)
 {
 	struct sim_stream *stream;
 
-	return sim_stream(handle, &stream);
+	SIM_TRY(sim_stream(handle, &stream));
+	SIM_TRY(sim_capture_allows_wait(stream->object.context, stream));
+	return sim_wait(stream->object.context);
 }
 
 CUresult sim_cuStreamQuery(CUstream handle)
@@ -137,7 +141,9 @@ CUresult sim_cuLaunchHostFunc(CUstream handle, CUhostFn function, void *data)
 	SIM_TRY(sim_stream(handle, &stream));
 	if (!function)
 		return CUDA_ERROR_INVALID_VALUE;
-	sim_call_back(function, data);
+	SIM_TRY(sim_enqueue(stream, CU_GRAPH_NODE_TYPE_HOST));
+	if (!stream->capture)
+		sim_call_back(function, data);
 	return CUDA_SUCCESS;
 }
 
@@ -158,4 +164,18 @@ CUresult sim_cuStreamAddCallback(CUstream handle, CUstreamCallback function, voi
 {
 	return sim_cuLaunchHostFunc(handle, function ? call_stream_callback : NULL,
 				    &(struct stream_callback){ function, handle, data });
+}
+
+/* Everything is complete at once, so there is never anything to wait for. */
+CUresult sim_cuStreamWaitValue32(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned flags)
+{
+	struct sim_stream *stream;
+
+	SIM_TRY(sim_stream(handle, &stream));
+	return sim_memory_at(address) ? sim_enqueue(stream, CU_GRAPH_NODE_TYPE_BATCH_MEM_OP) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult sim_cuStreamWriteValue32(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned flags)
+{
+	return sim_cuMemsetD32Async(address, value, 1, handle);
 }

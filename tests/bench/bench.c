@@ -13,11 +13,21 @@
 #include <string.h>
 #include <time.h>
 
-enum { ROUNDS = 1001, BATCH = 200, POINTERS = 4, ARGUMENTS = 8, CUPTI_DRIVER_DOMAIN = 1 };
+enum {
+	ROUNDS = 1001,
+	BATCH = 200,
+	POINTERS = 4,
+	ARGUMENTS = 8,
+	BLOCK_SIZE = 64 << 10,
+	GRAPH_KERNELS = 10,
+	CUPTI_DRIVER_DOMAIN = 1
+};
 enum variant { BARE, CHECKED, CUPTI, VARIANTS };
 
-#define CALLS(each) \
-	each(cuLaunchKernel) each(cuCtxGetDevice) each(cuEventRecord) each(cuEventCreate) each(cuEventDestroy)
+#define CALLS(each)                                                                                            \
+	each(cuLaunchKernel) each(cuCtxGetDevice) each(cuEventRecord) each(cuEventCreate) each(cuEventDestroy) \
+		each(cuMemcpyDtoDAsync) each(cuGraphLaunch) each(cuMemAllocAsync) each(cuMemFreeAsync)         \
+			each(cuMemAlloc) each(cuMemFree)
 #define NAME_OF(call) #call
 
 struct driver {
@@ -33,6 +43,7 @@ static const char ptx[] =
 static CUfunction function;
 static CUstream stream;
 static CUevent event;
+static CUgraphExec graph;
 static CUdeviceptr blocks[POINTERS];
 static int (*enable_cupti)(unsigned enable, void *subscriber, int domain);
 static void *subscriber;
@@ -75,6 +86,32 @@ static void cycle_event(const struct driver *driver)
 	must(driver->cuEventDestroy(created));
 }
 
+static void copy(const struct driver *driver)
+{
+	must(driver->cuMemcpyDtoDAsync(blocks[0], blocks[1], 4, stream));
+}
+
+static void replay(const struct driver *driver)
+{
+	must(driver->cuGraphLaunch(graph, stream));
+}
+
+static void cycle_stream_ordered(const struct driver *driver)
+{
+	CUdeviceptr address;
+
+	must(driver->cuMemAllocAsync(&address, BLOCK_SIZE, stream));
+	must(driver->cuMemFreeAsync(address, stream));
+}
+
+static void cycle_memory(const struct driver *driver)
+{
+	CUdeviceptr address;
+
+	must(driver->cuMemAlloc(&address, BLOCK_SIZE));
+	must(driver->cuMemFree(address));
+}
+
 static const struct workload {
 	const char *name;
 	void (*run)(const struct driver *driver);
@@ -83,6 +120,10 @@ static const struct workload {
 	{ "query", query },
 	{ "event-record", record_event },
 	{ "event-create-destroy", cycle_event },
+	{ "async-copy", copy },
+	{ "graph-launch", replay },
+	{ "async-alloc-free", cycle_stream_ordered },
+	{ "alloc-free", cycle_memory },
 	{ 0 },
 };
 
@@ -120,6 +161,16 @@ static void set_up(void)
 	must(cuModuleGetFunction(&function, module, "_Z4workPfS_S_S_iiii"));
 	must(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
 	must(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+	for (int i = 0; i < POINTERS; i++)
+		must(cuMemAlloc(&blocks[i], BLOCK_SIZE));
+
+	struct driver driver = find_driver(true);
+	CUgraph captured;
+	must(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+	for (int i = 0; i < GRAPH_KERNELS; i++)
+		launch(&driver);
+	must(cuStreamEndCapture(stream, &captured));
+	must(cuGraphInstantiate(&graph, captured, 0));
 }
 
 static double nanoseconds(void)

@@ -1,5 +1,6 @@
 """Framework programs. `programs.py NAME` runs one; what it prints must not change under gpucheck."""
 
+import ctypes
 import sys
 
 
@@ -71,10 +72,11 @@ def jax_training():
     print(f"{jnp.sort(weights.ravel()).sum():.0f}")
 
 
-def cupy_kernel(signature, name="add_one"):
+def cupy_kernel(signature):
     import cupy
 
-    return cupy.RawKernel(f"{signature} {{ data[threadIdx.x] += 1; }}", name)
+    code = f"{signature} {{ data[threadIdx.x] += 1; }}"
+    return cupy.RawModule(code=code, name_expressions=["add_one"]).get_function("add_one")
 
 
 def cupy_arrays():
@@ -130,6 +132,119 @@ def triton_kernel():
     target = torch.zeros(256, device="cuda")
     triton_copy(torch.arange(256.0, device="cuda"), target)
     print(target.sum().item())
+
+
+def print_failure(action):
+    try:
+        action()
+    except Exception as error:
+        print(type(error).__name__)
+
+
+def launch_on_host_tensor(signature):
+    import cupy
+
+    tensor = seeded_torch().zeros(64)
+    cupy.arange(4).sum()
+    cupy_kernel(signature)((1,), (64,), (tensor.data_ptr(),))
+    print_failure(cupy.cuda.runtime.deviceSynchronize)
+
+
+def cupy_host_tensor_cxx():
+    launch_on_host_tensor("__global__ void add_one(float *data)")
+
+
+def cupy_host_tensor_c():
+    launch_on_host_tensor('extern "C" __global__ void add_one(float *data)')
+
+
+def triton_freed_tensor():
+    """Triton takes anything with a data_ptr and a dtype, and makes sure only that the driver knows the address."""
+    torch = seeded_torch()
+    source, target = torch.zeros(256, device="cuda"), torch.zeros(256, device="cuda")
+    annotate = ctypes.CDLL(None)
+    if hasattr(annotate, "gpucheck_pool_alloc"):
+        annotate.gpucheck_pool_alloc(ctypes.c_void_p(target.data_ptr()), ctypes.c_size_t(1024))
+        annotate.gpucheck_pool_free(ctypes.c_void_p(target.data_ptr()))
+    triton_copy(source, target)
+
+
+def torch_streams_and_cache():
+    torch = seeded_torch()
+    step, side = make_training_step(torch), torch.cuda.Stream()
+    for _ in range(3):
+        print(f"{step().item():.3f}")
+        data = torch.ones(1 << 22).pin_memory().cuda(non_blocking=True)
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            total = (data * 2).cumsum(0)[7]
+        data.record_stream(side)
+        del data
+        side.synchronize()
+        print(total.item())
+        torch.cuda.empty_cache()
+
+
+def torch_nccl():
+    torch = seeded_torch()
+    store = torch.distributed.HashStore()
+    torch.distributed.init_process_group("nccl", store=store, rank=0, world_size=1, device_id=torch.device("cuda:0"))
+    data = torch.ones(1024, device="cuda")
+    torch.distributed.all_reduce(data)
+    torch.distributed.all_gather([torch.empty_like(data)], data)
+    print(data.sum().item())
+    torch.distributed.destroy_process_group()
+
+
+def torch_graphs_sharing_a_pool():
+    torch = seeded_torch()
+    model, data = torch.nn.Linear(64, 64).cuda(), torch.ones(8, 64, device="cuda")
+    pool, graphs, outputs = torch.cuda.graph_pool_handle(), [], []
+    with torch.no_grad():
+        model(data)
+        for scale in (1, 2, 3):
+            graphs.append(torch.cuda.CUDAGraph())
+            with torch.cuda.graph(graphs[-1], pool=pool):
+                outputs.append((model(data * scale).relu() + 1).sum())
+    for _ in range(2):
+        torch.cuda.empty_cache()
+        for graph, output in zip(graphs, outputs):
+            graph.replay()
+            print(f"{output.item():.1f}")
+
+
+def torch_graph_escape():
+    torch = seeded_torch()
+    kernel = cupy_kernel('extern "C" __global__ void add_one(float *data)')
+    data = torch.zeros(64, device="cuda")
+    kernel((1,), (64,), (data.data_ptr(),))
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        data.mul_(2)
+        kernel((1,), (64,), (data.data_ptr(),))
+    graph.replay()
+    print(data[0].item())
+
+
+def torch_graph_freed_tensor():
+    torch = seeded_torch()
+    weights, graph = torch.ones(8 << 20, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        weights.mul_(2)
+    del weights
+    torch.cuda.empty_cache()
+    reuse = torch.ones(8 << 20, device="cuda")
+    graph.replay()
+    print_failure(lambda: reuse.sum().item())
+
+
+def cupy_async_pool():
+    import cupy
+
+    cupy.cuda.set_allocator(cupy.cuda.MemoryAsyncPool().malloc)
+    for stream in (cupy.cuda.Stream.null, cupy.cuda.Stream(), cupy.cuda.Stream(non_blocking=True)):
+        with stream:
+            print(float(cupy.sort(cupy.arange(100000.0)[::-1] * 2).sum()))
 
 
 if __name__ == "__main__":

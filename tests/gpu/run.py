@@ -23,7 +23,7 @@ HERE = Path(__file__).resolve().parent
 class Case:
     name: str
     command: list
-    rule: str = ""  # of the one error or warning expected
+    rule: str = ""  # of each error and warning expected, in order
     says: str = ""
     source: str = ""  # the file whose marked line is the finding's call site
     launches: object = None  # a number, or "printed" for the program's output
@@ -46,6 +46,19 @@ def framework_cases():
     yield framework("cupy_zero_grid", "cupy", rule="zero-volume-grid", says="nothing does not run")
     yield framework("numba_kernel", "numba")
     yield framework("triton_kernel", "torch", "triton")
+    yield framework("torch_nccl", "torch")
+    yield framework("cupy_async_pool", "cupy")
+    for allocator in ("", "expandable_segments:True", "backend:cudaMallocAsync"):
+        for name in ("torch_streams_and_cache", "torch_graphs_sharing_a_pool"):
+            yield framework(name, "torch", variant=f" {allocator}", environment={"PYTORCH_CUDA_ALLOC_CONF": allocator})
+    for name, modules, rule, says in (
+        ("cupy_host_tensor_cxx", "cupy", "host-pointer-argument kernel-fault", "add_one(float*): argument 0 (float*)"),
+        ("cupy_host_tensor_c", "cupy", "kernel-fault", "add_one: argument 0 is"),
+        ("triton_freed_tensor", "triton", "freed-pointer-argument", "copy: argument 1 is"),
+        ("torch_graph_escape", "cupy", "capture-escape", "add_one ran on the default stream"),
+        ("torch_graph_freed_tensor", "torch", "graph-freed-memory", "std::array<char*, 2"),
+    ):
+        yield framework(name, "torch", modules, rule=rule, says=says)
 
 
 def nvcc_cases():

@@ -172,3 +172,71 @@ void *unwrapped_symbol(const char *name)
 	CHECK(symbol && dladdr(symbol, &place) && strstr(place.dli_fname, "libcuda"));
 	return symbol;
 }
+
+CUdeviceptr allocate(size_t size)
+{
+	CUdeviceptr address;
+
+	OK(cuMemAlloc(&address, size));
+	return address;
+}
+
+CUdeviceptr allocate_on(CUstream stream, size_t size)
+{
+	CUdeviceptr address;
+
+	OK(cuMemAllocAsync(&address, size, stream));
+	return address;
+}
+
+CUdeviceptr reserve(size_t mappings)
+{
+	CUdeviceptr address;
+
+	OK(cuMemAddressReserve(&address, mappings * MAPPING_SIZE, 0, 0, 0));
+	return address;
+}
+
+void map_at(CUdeviceptr address)
+{
+	CUmemAllocationProp properties = { .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+					   .location.type = CU_MEM_LOCATION_TYPE_DEVICE };
+	CUmemGenericAllocationHandle memory;
+
+	OK(cuMemCreate(&memory, MAPPING_SIZE, &properties, 0));
+	OK(cuMemMap(address, MAPPING_SIZE, 0, memory, 0));
+	OK(cuMemRelease(memory));
+}
+
+void grant_access(CUdeviceptr address, int gpu)
+{
+	CUmemAccessDesc access = { { .type = CU_MEM_LOCATION_TYPE_DEVICE, .id = gpu },
+				   CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
+
+	OK(cuMemSetAccess(address, MAPPING_SIZE, &access, 1));
+}
+
+CUresult launch_on(CUstream stream, const char *kernel, CUdeviceptr address)
+{
+	static CUlibrary library;
+	CUkernel handle;
+
+	if (!library)
+		library = load_library("basic.ptx");
+	OK(cuLibraryGetKernel(&handle, library, kernel));
+	return LAUNCH(handle, .stream = stream, ARGUMENTS(&address, &(int){ 1 }));
+}
+
+void use_on(CUstream stream, CUdeviceptr address)
+{
+	OK(launch_on(stream, "_Z6ignorePfi", address));
+}
+
+void order(CUstream earlier, CUstream later)
+{
+	CUevent event = new_event();
+
+	OK(cuEventRecord(event, earlier));
+	OK(cuStreamWaitEvent(later, event, 0));
+	OK(cuEventDestroy(event));
+}

@@ -56,3 +56,19 @@ CUresult launch_with(struct launch launch);
 #define UNSEEN(name) ((__typeof__(&(name)))unwrapped_symbol(SYMBOL_NAME(name)))
 #define SYMBOL_NAME(name) #name
 void *unwrapped_symbol(const char *name);
+
+#define MAPPING_SIZE ((size_t)2 << 20)
+
+CUdeviceptr allocate(size_t size);
+CUdeviceptr allocate_on(CUstream stream, size_t size);
+CUdeviceptr reserve(size_t mappings);
+/* Maps new memory of GPU 0 at `address`. */
+void map_at(CUdeviceptr address);
+void grant_access(CUdeviceptr address, int gpu);
+
+/* Launches a kernel of basic.ptx that takes an address and an int. */
+CUresult launch_on(CUstream stream, const char *kernel, CUdeviceptr address);
+/* ignore(float *, int), which touches nothing. */
+void use_on(CUstream stream, CUdeviceptr address);
+/* Makes `later` wait for what is in `earlier`. */
+void order(CUstream earlier, CUstream later);

@@ -98,6 +98,15 @@ static bool has_related(json_object *finding, const char *title)
 	return false;
 }
 
+static bool is_unwanted(const struct test_case *test, json_object *finding)
+{
+	/* Most cases run nothing on the GPU. */
+	bool idle = strcmp(text_at(finding, "/rule"), "idle-context") == 0 &&
+		    !(test->rule && strcmp(test->rule, "idle-context") == 0);
+
+	return strcmp(text_at(finding, "/severity"), "note") != 0 || (test->no_notes && !idle);
+}
+
 static void pick_finding(const struct test_case *test, struct outcome *outcome)
 {
 	const char *severity = test->severity ? test->severity : "error";
@@ -109,7 +118,7 @@ static void pick_finding(const struct test_case *test, struct outcome *outcome)
 
 		if (declared && !outcome->finding)
 			outcome->finding = finding;
-		else if (test->no_notes || strcmp(text_at(finding, "/severity"), "note") != 0)
+		else if (is_unwanted(test, finding))
 			fail_at(__FILE__, __LINE__, "unexpected %s: %s", text_at(finding, "/rule"),
 				text_at(finding, "/message"));
 	}

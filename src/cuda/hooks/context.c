@@ -2,6 +2,7 @@
  */
 #include "cuda/state/context.h"
 
+#include "cuda/rules/failure.h"
 #include "cuda/state/lifetime.h"
 
 void hook_cuCtxCreate(struct gc_call *call, const struct cuCtxCreate_args *args)
@@ -33,7 +34,8 @@ void hook_cuCtxPopCurrent(struct gc_call *call, const struct cuCtxPopCurrent_arg
 
 void hook_cuCtxDestroy(struct gc_call *call, const struct cuCtxDestroy_args *args)
 {
-	gc_forward(call);
+	if (gc_forward(call))
+		gc_faults_rearm();
 	call->thread->current = NULL;
 }
 
@@ -58,8 +60,8 @@ static void empty_primary(struct gc_call *call, CUdevice device)
 {
 	uint64_t last_serial = gc_objects_last_serial();
 
-	if (gc_forward(call))
-		gc_primary_emptied(call, device, last_serial);
+	if (gc_forward(call) && gc_primary_emptied(call, device, last_serial))
+		gc_faults_rearm();
 }
 
 void hook_cuDevicePrimaryCtxRelease(struct gc_call *call, const struct cuDevicePrimaryCtxRelease_args *args)

@@ -3,67 +3,111 @@
 #include "base/memory.h"
 #include "cuda/callers.h"
 
-GC_INLINE void begin(struct gc_call *call, struct gc_cuda_launch *launch)
+static void begin(struct gc_call *call, struct gc_cuda_launch *launch)
 {
-	if (gc_unlikely(call->thread->launch_reported)) {
+	if (call->thread->launch_reported) {
 		call->check.explained = true;
-		launch->function = NULL;
-		launch->stream = NULL;
-		launch->context = NULL;
 		return;
 	}
 	gc_count(call->thread->base.counters.launches);
 	gc_check_launch(call, launch);
 }
 
-GC_INLINE void finish(struct gc_call *call, struct gc_cuda_launch *launch)
+GC_OUT_OF_LINE static void finish(struct gc_call *call, struct gc_cuda_launch *launch)
 {
-	if (gc_likely(call->result == CUDA_SUCCESS))
+	if (call->result == CUDA_SUCCESS)
 		gc_record_launch(call, launch);
-	else if (launch->context || call->check.explained || !gc_is_runtime(call->caller))
+	else if (call->result != CUDA_ERROR_INVALID_CONTEXT || call->check.explained || !gc_is_runtime(call->caller))
 		gc_check_refused_launch(call, launch);
 	else /* The runtime is about to set up a context and make the same launch again. */
 		call->thread->base.counters.launches--;
 }
 
-GC_INLINE void run(struct gc_call *call, struct gc_cuda_launch *launch)
+GC_OUT_OF_LINE static void run(struct gc_call *call, struct gc_cuda_launch *launch)
 {
 	begin(call, launch);
 	gc_forward(call);
 	finish(call, launch);
 }
 
+typedef struct gc_cuda_launch launch_builder(const void *args);
+
+GC_OUT_OF_LINE static void continue_with(void (*step)(struct gc_call *, struct gc_cuda_launch *), struct gc_call *call,
+					 launch_builder *build)
+{
+	struct gc_cuda_launch launch = build(call->args);
+
+	step(call, &launch);
+}
+
+/* The other paths build the launch afresh, so that this one need not keep it in memory. */
+GC_INLINE void run_quickly(struct gc_call *call, const void *args, launch_builder *build)
+{
+	struct gc_cuda_launch launch = build(args);
+
+	if (gc_unlikely(!gc_launch_is_ordinary(call, &launch))) {
+		continue_with(run, call, build);
+		return;
+	}
+	gc_count(call->thread->base.counters.launches);
+	if (gc_likely(gc_forward(call)))
+		gc_record_ordinary_launch(call, &launch);
+	else
+		continue_with(finish, call, build);
+}
+
+static inline struct gc_cuda_launch plain_launch(const void *packed)
+{
+	const struct cuLaunchKernel_args *args = packed;
+
+	return (struct gc_cuda_launch){
+		.shape = GC_SHAPE_OF(args),
+		.handle = args->f,
+		.stream_handle = args->hStream,
+		.parameters = args->kernelParams,
+		.extra = args->extra,
+	};
+}
+
 GC_HOT void hook_cuLaunchKernel(struct gc_call *call, const struct cuLaunchKernel_args *args)
 {
-	struct gc_cuda_launch launch;
+	run_quickly(call, args, plain_launch);
+}
 
-	GC_LAUNCH_INIT(&launch, args, args->f, args->hStream, args->kernelParams);
-	launch.extra = args->extra;
-	run(call, &launch);
+static inline struct gc_cuda_launch configured_launch(const void *packed)
+{
+	const struct cuLaunchKernelEx_args *args = packed;
+	const CUlaunchConfig *config = args->config;
+
+	return (struct gc_cuda_launch){
+		.shape = GC_SHAPE_OF(config),
+		.handle = args->f,
+		.stream_handle = config->hStream,
+		.parameters = args->kernelParams,
+		.extra = args->extra,
+		.attributes = config->attrs,
+		.attribute_count = config->attrs ? config->numAttrs : 0,
+	};
 }
 
 GC_HOT void hook_cuLaunchKernelEx(struct gc_call *call, const struct cuLaunchKernelEx_args *args)
 {
-	const CUlaunchConfig *config = args->config;
-	struct gc_cuda_launch launch;
-
-	if (!config) {
+	if (args->config)
+		run_quickly(call, args, configured_launch);
+	else
 		gc_forward(call);
-		return;
-	}
-	GC_LAUNCH_INIT(&launch, config, args->f, config->hStream, args->kernelParams);
-	launch.extra = args->extra;
-	launch.attributes = config->attrs;
-	launch.attribute_count = config->attrs ? config->numAttrs : 0;
-	run(call, &launch);
 }
 
 void hook_cuLaunchCooperativeKernel(struct gc_call *call, const struct cuLaunchCooperativeKernel_args *args)
 {
-	struct gc_cuda_launch launch;
+	struct gc_cuda_launch launch = {
+		.shape = GC_SHAPE_OF(args),
+		.handle = args->f,
+		.stream_handle = args->hStream,
+		.parameters = args->kernelParams,
+		.cooperative = true,
+	};
 
-	GC_LAUNCH_INIT(&launch, args, args->f, args->hStream, args->kernelParams);
-	launch.cooperative = true;
 	run(call, &launch);
 }
 
@@ -77,8 +121,13 @@ void hook_cuLaunchCooperativeKernelMultiDevice(struct gc_call *call,
 	for (unsigned i = 0; launches && i < count; i++) {
 		const CUDA_LAUNCH_PARAMS *part = &args->launchParamsList[i];
 
-		GC_LAUNCH_INIT(&launches[i], part, part->function, part->hStream, part->kernelParams);
-		launches[i].cooperative = true;
+		launches[i] = (struct gc_cuda_launch){
+			.shape = GC_SHAPE_OF(part),
+			.handle = part->function,
+			.stream_handle = part->hStream,
+			.parameters = part->kernelParams,
+			.cooperative = true,
+		};
 		/* Each part can have a mistake of its own. */
 		call->check.explained = false;
 		begin(call, &launches[i]);

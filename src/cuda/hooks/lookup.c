@@ -4,7 +4,9 @@
 #include "base/stack.h"
 #include "cuda/callers.h"
 #include "cuda/rules/failure.h"
+#include "cuda/rules/memory-rules.h"
 #include "cuda/runtime/cupti.h"
+#include "preload/process.h"
 
 enum { FEWEST_LOOKUPS_OF_A_RUNTIME = 100, FIRST_RUNTIME_TO_FORWARD_BAD_LAUNCHES = 13000 };
 
@@ -65,6 +67,8 @@ void hook_cuGetExportTable(struct gc_call *call, const struct cuGetExportTable_a
 
 void hook_cuInit(struct gc_call *call, const struct cuInit_args *args)
 {
-	if (gc_forward(call))
-		gc_cuda_initialized(call);
+	if (!gc_forward(call))
+		return;
+	gc_cuda_initialized(call);
+	gc_process_at_exit(gc_check_leftovers);
 }

@@ -85,7 +85,7 @@ static struct packed read_extra(void *const *extra, bool probe)
 	return packed;
 }
 
-GC_OUT_OF_LINE static void check_packed(struct gc_check *check, const struct gc_cuda_launch *launch, bool probe)
+static void check_packed(struct gc_check *check, struct gc_cuda_launch *launch, bool probe)
 {
 	const struct gc_signature *signature = launch->function->signature;
 	struct packed packed = read_extra(launch->extra, probe);
@@ -105,53 +105,73 @@ GC_OUT_OF_LINE static void check_packed(struct gc_check *check, const struct gc_
 			report_packed_size(check, signature, *packed.size);
 	} else if (probe && !gc_readable(packed.buffer, *packed.size)) {
 		report_passing(check, signature, "the argument buffer is unreadable");
+	} else {
+		launch->packed = packed.buffer;
+		launch->arguments_readable = true;
 	}
 }
 
-GC_COLD static bool probe_array(struct gc_check *check, const struct gc_cuda_launch *launch)
+static bool is_device_only(const void *address)
+{
+	const struct gc_block *block = gc_allocation_peek((uintptr_t)address);
+
+	return block && !gc_readable(address, 1);
+}
+
+static bool probe_array(struct gc_check *check, const struct gc_cuda_launch *launch)
 {
 	const struct gc_signature *signature = launch->function->signature;
 
 	for (size_t i = 0; i < signature->count; i++) {
 		void *const *entry = &launch->parameters[i];
+		bool in_array = gc_readable(entry, sizeof(*entry));
 
-		if (!gc_readable(entry, sizeof(*entry)) ||
-		    (*entry && !gc_readable(*entry, signature->parameters[i].size))) {
+		if (in_array && (!*entry || is_device_only(*entry)))
+			break;
+		if (!in_array || !gc_readable(*entry, signature->parameters[i].size)) {
 			report_entry(check, signature, i,
 				     "is unreadable: the array is too short, or holds a value in place of its address");
 			return false;
 		}
-		if (!*entry)
-			break;
 	}
 	return true;
 }
 
-GC_INLINE void check_array(struct gc_check *check, const struct gc_cuda_launch *launch)
+bool gc_check_argument_array(struct gc_check *check, const struct gc_cuda_launch *launch)
 {
+	/* Most arguments are in the callers' frames, just above ours, and need no lookup. */
+	enum { NEARBY_STACK = 64 << 10 };
+	uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
 	const struct gc_signature *signature = launch->function->signature;
 
 	for (size_t i = 0; i < signature->count; i++) {
-		if (gc_unlikely(!launch->parameters[i])) {
-			report_entry(check, signature, i, "is NULL");
-			return;
-		}
+		const void *entry = launch->parameters[i];
+
+		if (gc_likely((uintptr_t)entry - stack < NEARBY_STACK) ||
+		    (entry && !gc_ranges_candidate(&gc_blocks, (uintptr_t)entry)))
+			continue;
+		if (check && entry && !is_device_only(entry))
+			continue;
+		if (check)
+			report_entry(check, signature, i,
+				     entry ? "is a device pointer, not the address of one" : "is NULL");
+		return false;
 	}
+	return true;
 }
 
-void gc_check_arguments(struct gc_check *check, const struct gc_cuda_launch *launch)
+void gc_check_arguments(struct gc_check *check, struct gc_cuda_launch *launch)
 {
-	struct gc_signature *signature = launch->function->signature;
+	const struct gc_signature *signature = launch->function->signature;
 	bool probe = !signature->launched || check->pass != GC_PASS_CACHED;
 
-	if (gc_unlikely(!signature->known || launch->parameters_set_earlier))
+	if (!signature->known || launch->parameters_set_earlier)
 		return;
-	if (gc_unlikely(launch->extra && (!launch->parameters || launch->extra[0] != CU_LAUNCH_PARAM_END)))
+	if (launch->extra && (!launch->parameters || launch->extra[0] != CU_LAUNCH_PARAM_END))
 		check_packed(check, launch, probe);
-	else if (gc_unlikely(!launch->parameters) && signature->count)
+	else if (!launch->parameters && signature->count)
 		report_passing(check, signature, "kernelParams and extra are both NULL");
-	else if (gc_likely(!probe) || probe_array(check, launch))
-		check_array(check, launch);
-	if (gc_unlikely(probe) && !check->suspect && !check->explained)
-		signature->launched = true;
+	else
+		launch->arguments_readable =
+			(!probe || probe_array(check, launch)) && gc_check_argument_array(check, launch);
 }

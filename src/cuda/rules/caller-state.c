@@ -116,7 +116,7 @@ void gc_check_launch_context(struct gc_call *call, const struct gc_cuda_launch *
 {
 	CUcontext current = NULL;
 
-	if (!launch->context && gc_is_default_stream(launch->stream_handle) &&
+	if (!launch->context && !launch->is_node && gc_is_default_stream(launch->stream_handle) &&
 	    GC_DRIVER(cuCtxGetCurrent)(&current) == CUDA_SUCCESS && !current && !gc_is_runtime(call->caller))
 		report_no_context(call);
 }

@@ -112,7 +112,8 @@ void gc_check_cluster(struct gc_check *check, const struct gc_cuda_launch *launc
 	if (required[0] && !facts->image_read && !refused_for_cluster(check))
 		return;
 	if (!gc_cluster_of(launch, cluster)) {
-		if (facts->needs_cluster)
+		/* A node can be given its cluster later. */
+		if (facts->needs_cluster && (launch->stream || refused_for_cluster(check)))
 			report_absent(check);
 		return;
 	}

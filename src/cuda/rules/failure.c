@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "cuda/graphs/capture.h"
 #include "cuda/rules/launch-rules.h"
 
 GC_RULE(driver_error) = {
@@ -65,19 +66,21 @@ static void note_driver_error(struct gc_call *call)
 bool gc_is_refusal(CUresult result)
 {
 	return result != CUDA_ERROR_DEINITIALIZED && result != CUDA_ERROR_NOT_INITIALIZED &&
-	       result != CUDA_ERROR_NOT_PERMITTED;
+	       result != CUDA_ERROR_NOT_PERMITTED && !gc_is_fault(result) &&
+	       result != CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
 }
 
 void gc_check_failure(struct gc_call *call)
 {
 	CUresult result = call->result;
 
-	if (call->check.explained || result == CUDA_ERROR_NOT_READY || result == CUDA_ERROR_DEINITIALIZED ||
-	    !gc_this_thread)
+	if (result == CUDA_ERROR_NOT_READY || result == CUDA_ERROR_DEINITIALIZED || !gc_this_thread)
 		return;
 	call->check.pass = GC_PASS_CONFIRMED;
-	if (!gc_check_forked_child(call) && !gc_check_host_callback(call) && !call->api->probe &&
-	    !gc_check_current_context(call))
+	if (gc_is_fault(result))
+		gc_report_fault(call, result, false);
+	else if (!gc_check_capture_failure(call) && !call->check.explained && !gc_check_forked_child(call) &&
+		 !gc_check_host_callback(call) && !call->api->probe && !gc_check_current_context(call))
 		note_driver_error(call);
 	call->check.explained = true;
 }

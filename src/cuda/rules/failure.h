@@ -12,3 +12,10 @@ bool gc_check_current_context(struct gc_call *call);
 
 /* The first successful cuInit, which makes CUDA unusable in children forked from now on. */
 void gc_cuda_initialized(struct gc_call *call);
+
+/* The errors that a kernel leaves behind, which every later call returns too. */
+bool gc_is_fault(CUresult result);
+/* Reports only the first. If `exact`, it came from the calling thread's last launch. */
+void gc_report_fault(struct gc_call *call, CUresult fault, bool exact);
+/* A context is gone, so the next fault is a new one. */
+void gc_faults_rearm(void);

@@ -2,14 +2,24 @@
 #pragma once
 
 #include "cuda/launch.h"
+#include "cuda/memory/history.h"
 #include "cuda/state/module.h"
 
-void gc_check_ownership(struct gc_check *check, const struct gc_cuda_launch *launch);
-GC_OUT_OF_LINE void gc_check_features(struct gc_check *check, const struct gc_cuda_launch *launch);
-GC_OUT_OF_LINE void gc_check_cluster(struct gc_check *check, const struct gc_cuda_launch *launch);
-GC_OUT_OF_LINE void gc_check_cooperative(struct gc_check *check, const struct gc_cuda_launch *launch);
-GC_OUT_OF_LINE void gc_check_targets(struct gc_check *check, const struct gc_cuda_launch *launch);
-void gc_check_arguments(struct gc_check *check, const struct gc_cuda_launch *launch);
+/* These three are on the accepting path, and take a NULL `check` as those in launch/launch.h do. */
+bool gc_check_ownership(struct gc_check *check, const struct gc_cuda_launch *launch);
+/* For a launch with kernelParams. */
+bool gc_check_argument_array(struct gc_check *check, const struct gc_cuda_launch *launch);
+/* Needs readable arguments, and copies those at the signature's first slots into `words`. */
+bool gc_check_pointers(struct gc_check *check, const struct gc_cuda_launch *launch, uint64_t words[GC_HISTORY_WORDS]);
+
+void gc_check_features(struct gc_check *check, const struct gc_cuda_launch *launch);
+void gc_check_cluster(struct gc_check *check, const struct gc_cuda_launch *launch);
+void gc_check_cooperative(struct gc_check *check, const struct gc_cuda_launch *launch);
+void gc_check_targets(struct gc_check *check, const struct gc_cuda_launch *launch);
+void gc_check_matrix(struct gc_check *check, const struct gc_cuda_launch *launch);
+/* However they are passed. Sets `arguments_readable` and `packed`. */
+void gc_check_arguments(struct gc_check *check, struct gc_cuda_launch *launch);
+bool gc_is_bare_trap(const struct gc_function *function, const struct gc_device *device);
 /* Needs neither. */
 GC_COLD void gc_check_launch_context(struct gc_call *call, const struct gc_cuda_launch *launch);
 

@@ -54,7 +54,6 @@ GC_COLD static void report_launch(struct gc_check *check, const struct gc_cuda_l
 {
 	const struct gc_context *context = launch->context;
 	bool same_device = owner->device == context->device;
-	const char *stream = launch->stream ? gc_stream_phrase(launch->stream) : "a graph";
 
 	if (!known_apart(check, owner, context))
 		return;
@@ -64,34 +63,41 @@ GC_COLD static void report_launch(struct gc_check *check, const struct gc_cuda_l
 	if (!finding)
 		return;
 	if (same_device)
-		gc_say(finding, "%s was loaded in %s of GPU %d but is launched on %s of another context, %s",
-		       gc_kernel_of(finding), context_phrase(owner), owner->device->ordinal, stream,
-		       context_phrase(context));
+		gc_say(finding, "%s was loaded in %s of GPU %d but is launched on ", gc_kernel_of(finding),
+		       context_phrase(owner), owner->device->ordinal);
 	else
-		gc_say(finding, "%s was loaded on GPU %d but is launched on %s of GPU %d", gc_kernel_of(finding),
-		       owner->device->ordinal, stream, context->device->ordinal);
+		gc_say(finding, "%s was loaded on GPU %d but is launched on ", gc_kernel_of(finding),
+		       owner->device->ordinal);
+	gc_say_stream(finding, launch->stream);
+	if (same_device)
+		gc_say(finding, " of another context, %s", context_phrase(context));
+	else
+		gc_say(finding, " of GPU %d", context->device->ordinal);
 	gc_datum(finding, "function_device", owner->device->ordinal);
 	gc_datum(finding, "stream_device", context->device->ordinal);
 	gc_relate(finding, launch->function->object.created.stack, "the function was obtained here");
-	if (launch->stream && launch->stream->object.created.stack)
+	if (launch->stream->object.created.stack)
 		gc_relate(finding, launch->stream->object.created.stack, "the stream was created here");
 	else
 		gc_relate(finding, context->object.created.stack, "the launch's context was created here");
 	gc_submit(finding);
 }
 
-void gc_check_ownership(struct gc_check *check, const struct gc_cuda_launch *launch)
+bool gc_check_ownership(struct gc_check *check, const struct gc_cuda_launch *launch)
 {
 	const struct gc_context *owner = launch->function->object.context;
 
 	if (gc_likely(owner == launch->context->home))
-		return;
+		return true;
+	if (!check)
+		return !owner && launch->function->ran_in == launch->context->home;
 	/* Where it ran before is only a hint, for an unseen function may have been replaced unseen. */
 	if (!owner && check->pass == GC_PASS_REFUSED &&
 	    GC_CONTAINER(check, struct gc_call, check)->result == CUDA_ERROR_INVALID_HANDLE)
 		owner = launch->function->ran_in;
-	if (owner && owner != launch->context->home)
+	if (owner && owner != launch->context->home && launch->stream)
 		report_launch(check, launch, owner);
+	return false;
 }
 
 void gc_check_event_context(struct gc_check *check, const struct gc_object *event, const struct gc_context *context,

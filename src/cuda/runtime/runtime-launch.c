@@ -31,20 +31,19 @@ GC_INLINE struct gc_launch shape_of(const struct gc_runtime_config *config)
 	};
 }
 
-GC_INLINE void run_rules(struct gc_check *check, const struct gc_launch *shape)
+GC_INLINE bool run_rules(struct gc_check *check, const struct gc_launch *shape)
 {
-	gc_check_grid(check, shape);
-	gc_check_block(check, shape);
-	gc_check_shared_memory(check, shape, NULL);
+	bool passes = gc_check_grid(check, shape);
+
+	passes &= gc_check_block(check, shape);
+	return passes & gc_check_shared_memory(check, shape, NULL);
 }
 
-bool gc_runtime_launch_is_suspect(const struct gc_runtime_config *config)
+GC_HOT bool gc_runtime_launch_is_suspect(const struct gc_runtime_config *config)
 {
-	struct gc_check check = { .pass = GC_PASS_CACHED };
 	struct gc_launch shape = shape_of(config);
 
-	run_rules(&check, &shape);
-	return check.suspect;
+	return !run_rules(NULL, &shape);
 }
 
 bool gc_runtime_launch_begin(const char *api, const struct gc_runtime_config *config, const char *kernel)

@@ -1,6 +1,14 @@
 #include "cuda/state/context.h"
 
 #include "base/lock.h"
+#include "cuda/memory/block.h"
+
+/* Under GC_LOCK_STATE. */
+static void note_opening(struct gc_device *device, const struct gc_origin *origin)
+{
+	if (!device->opened.api)
+		device->opened = *origin;
+}
 
 static struct gc_context *add(const void *handle, struct gc_context *draft)
 {
@@ -12,6 +20,7 @@ static struct gc_context *add(const void *handle, struct gc_context *draft)
 	GC_LOCKED(GC_LOCK_STATE);
 	struct gc_context *context =
 		draft->uncertain ? gc_object_adopt(handle, &draft->object) : gc_object_add(handle, &draft->object);
+	note_opening(draft->device, &draft->object.created);
 	if (context && !context->home)
 		context->home = context;
 	return context;
@@ -33,6 +42,7 @@ static struct gc_context *add_primary(CUcontext handle, struct gc_device *device
 	context->uncertain = false;
 	if (!context->object.created.api)
 		context->object.created = origin;
+	note_opening(device, &origin);
 	gc_store(device->primary, context);
 	return context;
 }
@@ -111,17 +121,19 @@ struct gc_context *gc_primary_retained(struct gc_call *call, CUcontext handle, C
 	return add_primary(handle, device, gc_origin_of(call, true));
 }
 
-void gc_primary_emptied(struct gc_call *call, CUdevice ordinal, uint64_t last_serial)
+bool gc_primary_emptied(struct gc_call *call, CUdevice ordinal, uint64_t last_serial)
 {
 	struct gc_device *device = gc_device_get(ordinal);
 
 	if (!device || !device->primary || (call->api->releases && primary_is_active(ordinal)))
-		return;
+		return false;
 
 	struct gc_origin origin = gc_origin_of(call, true);
 	GC_LOCKED(GC_LOCK_STATE);
 	device->primary->object.destroyed = origin;
 	gc_objects_kill_in(device->primary, last_serial, &origin);
+	gc_blocks_free_with(&device->primary->object, &origin);
+	return true;
 }
 
 void gc_green_created(struct gc_call *call, CUgreenCtx handle, CUdevice ordinal)
@@ -183,4 +195,5 @@ void gc_context_on_death(struct gc_object *object)
 	if (context->device->primary == context)
 		gc_store(context->device->primary, NULL);
 	gc_objects_kill_in(context, UINT64_MAX, &object->destroyed);
+	gc_blocks_free_with(object, &object->destroyed);
 }

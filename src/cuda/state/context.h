@@ -2,6 +2,7 @@
 
 #include "cuda/state/device.h"
 #include "cuda/state/object.h"
+#include "cuda/state/order.h"
 
 /* A CUcontext or a CUgreenCtx. A primary context's record never dies, since its handle outlasts a reset. */
 struct gc_context {
@@ -11,7 +12,8 @@ struct gc_context {
 	struct gc_context *home;
 	unsigned multiprocessors;
 	bool green;
-	bool uncertain; /* never seen created, so it may be a green context in disguise */
+	bool uncertain;		       /* never seen created, so it may be a green context in disguise */
+	struct gc_context_order order; /* only a home's is used */
 };
 
 static inline struct gc_context *gc_home_of(struct gc_context *context)
@@ -28,8 +30,8 @@ struct gc_context *gc_context_ask(struct gc_thread *thread);
 
 void gc_context_created(struct gc_call *call, CUcontext handle, CUdevice ordinal);
 struct gc_context *gc_primary_retained(struct gc_call *call, CUcontext handle, CUdevice ordinal);
-/* The primary context was reset or released for good by a call that began when `last_serial` was the newest. */
-void gc_primary_emptied(struct gc_call *call, CUdevice ordinal, uint64_t last_serial);
+/* After a reset or release that began when `last_serial` was the newest. Returns whether the context is gone. */
+bool gc_primary_emptied(struct gc_call *call, CUdevice ordinal, uint64_t last_serial);
 void gc_green_created(struct gc_call *call, CUgreenCtx handle, CUdevice ordinal);
 /* The CUcontext that stands for a green context. */
 void gc_green_converted(struct gc_call *call, CUcontext handle, CUgreenCtx green_handle);

@@ -27,7 +27,9 @@ static struct gc_device describe(CUdevice ordinal)
 	struct gc_device device = {
 		.limits.max_threads = ask(ordinal, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
 		.limits.registers_per_block = ask(ordinal, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK),
+		.bit = UINT64_C(1) << ordinal,
 		.ordinal = ordinal,
+		.reads_pageable = ask(ordinal, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS),
 		.sm = ask(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
 		      ask(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
 		.multiprocessors = ask(ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
@@ -66,4 +68,12 @@ struct gc_device *gc_device_get(CUdevice ordinal)
 		gc_store(device->described, true);
 	}
 	return device;
+}
+
+const struct gc_device *gc_device_next(const struct gc_device *device)
+{
+	for (int i = device ? device->ordinal + 1 : 0; i < GC_MAX_DEVICES; i++)
+		if (gc_load(devices[i].described))
+			return &devices[i];
+	return NULL;
 }

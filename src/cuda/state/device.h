@@ -1,12 +1,13 @@
 #pragma once
 
-#include "cuda/headers.h"
+#include "cuda/state/origin.h"
 #include "launch/launch.h"
 
 enum { GC_MAX_DEVICES = 64 };
 
 struct gc_device {
 	struct gc_device_limits limits;
+	uint64_t bit; /* in a set of devices */
 	int ordinal;
 	unsigned sm;
 	unsigned multiprocessors;
@@ -15,7 +16,10 @@ struct gc_device {
 	unsigned sync_domains;
 	bool clusters;
 	bool cooperative;
+	bool reads_pageable;
 	bool described;
+	bool used;		    /* for a launch, a copy or a fill */
+	struct gc_origin opened;    /* its first context */
 	struct gc_context *primary; /* NULL until its handle has been seen */
 };
 
@@ -24,3 +28,11 @@ struct gc_device *gc_device_get(CUdevice ordinal);
 
 /* For a launch whose device is not known. */
 extern const struct gc_device_limits gc_limits_of_every_gpu;
+/* The next device that has been seen, or the first for NULL. */
+const struct gc_device *gc_device_next(const struct gc_device *device);
+
+static inline void gc_device_mark_used(struct gc_device *device)
+{
+	if (!device->used)
+		device->used = true;
+}

@@ -39,90 +39,78 @@ static bool ask_attributes(CUfunction handle, const struct gc_device *device, st
 	return true;
 }
 
-static size_t count_parameters(CUfunction handle, bool *known)
-{
-	size_t count = 0;
-	size_t offset;
-	size_t size;
-	CUresult result;
-
-	while ((result = GC_DRIVER(cuFuncGetParamInfo)(handle, count, &offset, &size)) == CUDA_SUCCESS &&
-	       count < GC_MAX_PARAMETERS)
-		count++;
-	*known = result == CUDA_ERROR_INVALID_VALUE;
-	return *known ? count : 0;
-}
-
-static struct gc_signature *ask_signature(CUfunction handle, const struct gc_code_module *source)
-{
-	bool known;
-	size_t count = count_parameters(handle, &known);
-	struct gc_signature *signature = gc_zalloc(sizeof(*signature) + count * sizeof(signature->parameters[0]));
-
-	if (!signature)
-		return NULL;
-	signature->known = known;
-	signature->count = count;
-	signature->from_nvidia = source ? source->from_nvidia : gc_made_by_nvidia_library(gc_stack_here());
-	signature->maybe_jitted = source && source->maybe_jitted;
-	for (size_t i = 0; i < count; i++) {
-		size_t offset = 0;
-		size_t size = 0;
-
-		GC_DRIVER(cuFuncGetParamInfo)(handle, i, &offset, &size);
-		signature->parameters[i] = (struct gc_parameter){ .offset = offset, .size = size };
-		signature->packed_size = offset + size;
-	}
-	return signature;
-}
+/* What reading an image fills in. */
+struct reading {
+	struct gc_kernel_facts *facts;
+	size_t parameter_count;
+	bool *marked; /* may be NULL */
+};
 
 static void take_from_image(const struct gc_kernel_info *kernel, void *argument)
 {
-	struct gc_kernel_facts *facts = argument;
+	const struct reading *reading = argument;
+	struct gc_kernel_facts *facts = reading->facts;
 
 	facts->limits.declared_max_threads = kernel->max_threads;
 	memcpy(facts->limits.required_block, kernel->required_block, sizeof(kernel->required_block));
 	facts->cluster_compiled_in = kernel->cluster[0];
 	facts->grid_counts_clusters = kernel->grid_counts_clusters;
 	facts->image_read = true;
+	for (size_t i = 0;
+	     reading->marked && kernel->parameter_count == reading->parameter_count && i < kernel->parameter_count; i++)
+		reading->marked[i] = kernel->parameters[i].pointer;
 }
 
-static void read_image(const struct gc_function *function, const struct gc_code_module *source, unsigned sm,
-		       bool thorough, struct gc_kernel_facts *facts)
+static void read_image(const struct gc_function *function, unsigned sm, bool thorough, struct reading *reading)
 {
+	const struct gc_code_module *source = gc_source_of(&function->object);
 	struct gc_image image = gc_image_of(source);
 	struct gc_code code;
 
 	if (!function->name || !gc_image_code_for(&image, sm, 0, &code))
 		return;
-	if (thorough ||
-	    (!source->from_nvidia && code.full_size <= (code.compression ? QUICK_COMPRESSED_SIZE : QUICK_PLAIN_SIZE)))
-		gc_code_kernels(&code, function->name, take_from_image, facts);
+
+	/* Without a C++ name, only the image can say which parameters are pointers. */
+	bool quick =
+		code.full_size <=
+		(code.compression && gc_starts_with(function->name, "_Z") ? QUICK_COMPRESSED_SIZE : QUICK_PLAIN_SIZE);
+	if (thorough || (quick && !source->from_nvidia))
+		gc_code_kernels(&code, function->name, take_from_image, reading);
+}
+
+static bool meet(struct gc_function *function, unsigned sm, bool thorough, struct gc_kernel_facts *facts)
+{
+	const struct gc_code_module *source = gc_source_of(&function->object);
+	struct gc_signature *signature = gc_signature_ask(gc_handle_of(&function->object));
+	struct gc_signature *none = NULL;
+
+	if (!signature)
+		return false;
+
+	GC_AUTOFREE bool *marked = gc_zalloc(signature->count + 1);
+	read_image(function, sm, thorough, &(struct reading){ facts, signature->count, marked });
+	signature->from_nvidia = source ? source->from_nvidia : gc_made_by_nvidia_library(gc_stack_here());
+	signature->maybe_jitted = source && source->maybe_jitted;
+	gc_signature_find_slots(signature, function->name, marked);
+	if (!__atomic_compare_exchange_n(&function->signature, &none, signature, false, __ATOMIC_ACQ_REL,
+					 __ATOMIC_ACQUIRE))
+		gc_signature_free(signature);
+	return true;
 }
 
 bool gc_facts_ask(struct gc_function *function, const struct gc_context *context, bool thorough,
 		  struct gc_kernel_facts *facts)
 {
-	CUfunction handle = gc_handle_of(&function->object);
-	const struct gc_code_module *source = gc_source_of(&function->object);
-	bool first_sight = !gc_load(function->signature);
+	unsigned sm = context->device->sm;
 
 	*facts = function->facts;
-	if (!ask_attributes(handle, context->device, facts))
+	if (!ask_attributes(gc_handle_of(&function->object), context->device, facts))
 		return false;
-	if (!facts->image_read && (first_sight || thorough))
-		read_image(function, source, context->device->sm, thorough, facts);
-	if (first_sight) {
-		struct gc_signature *none = NULL;
-		struct gc_signature *signature = ask_signature(handle, source);
-
-		if (!signature)
-			return false;
-		if (!__atomic_compare_exchange_n(&function->signature, &none, signature, false, __ATOMIC_ACQ_REL,
-						 __ATOMIC_ACQUIRE))
-			free(signature);
-	}
+	if (!gc_load(function->signature) && !meet(function, sm, thorough, facts))
+		return false;
+	if (thorough && !facts->image_read)
+		read_image(function, sm, thorough, &(struct reading){ .facts = facts });
 	function->facts = *facts;
-	gc_store(function->described, true);
+	gc_store(function->readiness, GC_DESCRIBED);
 	return true;
 }

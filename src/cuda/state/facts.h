@@ -2,25 +2,9 @@
 #pragma once
 
 #include "cuda/state/context.h"
+#include "cuda/state/signature.h"
 
 struct gc_function;
-
-struct gc_parameter {
-	uint16_t offset;
-	uint16_t size;
-};
-
-/* Fixed for the function's life. */
-struct gc_signature {
-	bool known; /* the driver told the parameters */
-	bool from_nvidia;
-	bool maybe_jitted;
-	bool launched;		       /* the checks for a first launch have run */
-	uint64_t targets_without_code; /* see rules/targets.c */
-	uint32_t packed_size;
-	uint32_t count;
-	struct gc_parameter parameters[];
-};
 
 struct gc_kernel_facts {
 	struct gc_kernel_limits limits;

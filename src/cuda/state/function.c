@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/lock.h"
-#include "base/memory.h"
+#include "cuda/memory/block.h"
 
 /* NULL if the handle is not of this kind, which is the only way to tell the two apart. */
 static const char *ask_name(enum gc_kind kind, const void *handle)
@@ -108,14 +108,14 @@ struct gc_function *gc_kernel_ask_instance(struct gc_function *kernel, struct gc
 void gc_function_changed(struct gc_function *function)
 {
 	if (function->object.kind == GC_KIND_CUfunction) {
-		gc_store(function->described, false);
+		gc_store(function->readiness, GC_UNDESCRIBED);
 		return;
 	}
 	for (size_t i = 0; i < GC_INSTANCE_SLOTS; i++) {
 		struct gc_function *instance = gc_load(function->instances[i]);
 
 		if (instance)
-			gc_store(instance->described, false);
+			gc_store(instance->readiness, GC_UNDESCRIBED);
 	}
 }
 
@@ -159,7 +159,14 @@ void gc_function_on_recycle(struct gc_object *object)
 		free(opt_in);
 	}
 	if (object->kind == GC_KIND_CUfunction)
-		free(function->signature);
+		gc_signature_free(function->signature);
 	free(function->name);
 	function->name = NULL;
+}
+
+void gc_function_on_death(struct gc_object *object)
+{
+	/* Beyond the table's own, pins are graphs'. */
+	if (object->pins > 1)
+		gc_store(gc_graph_losses, gc_graph_losses + 1);
 }

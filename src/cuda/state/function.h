@@ -6,6 +6,12 @@
 
 enum { GC_INSTANCE_SLOTS = 8 };
 
+enum gc_readiness {
+	GC_UNDESCRIBED,
+	GC_DESCRIBED, /* its facts are up to date, as far as gpucheck has seen */
+	GC_ORDINARY,  /* and it has been launched, and neither it nor the options call for the rarer rules */
+};
+
 /* The last accepted change of the dynamic shared memory limit: a function has one, a kernel one per device. */
 struct gc_opt_in {
 	struct gc_opt_in *next;
@@ -33,7 +39,7 @@ struct gc_function {
 			bool has_legacy_block;
 		};
 	};
-	bool described; /* `facts` are up to date, as far as gpucheck has seen */
+	uint8_t readiness;
 };
 
 /* Records what cuModuleGetFunction or the like returned. `name` may be NULL, and `parent` too if it is unknown. */
@@ -67,3 +73,4 @@ void gc_function_opted_in(struct gc_call *call, struct gc_function *function, co
 			  unsigned bytes);
 
 void gc_function_on_recycle(struct gc_object *object);
+void gc_function_on_death(struct gc_object *object);

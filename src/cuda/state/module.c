@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/module.h"
 #include "cuda/callers.h"
+#include "cuda/memory/block.h"
 
 enum { MAX_COPIED_IMAGE = 64 << 20 };
 
@@ -119,4 +120,11 @@ void gc_module_drop_image(struct gc_object *object)
 	if (module->owns_image)
 		free((void *)module->image.bytes);
 	module->image = (struct gc_image){ 0 };
+}
+
+void gc_module_on_death(struct gc_object *object)
+{
+	if (((struct gc_code_module *)object)->has_globals)
+		gc_blocks_free_with(object, &object->destroyed);
+	gc_module_drop_image(object);
 }

@@ -8,6 +8,9 @@ struct gc_code_module {
 	struct gc_object object;
 	struct gc_image image; /* empty if it was not kept */
 	bool owns_image;
+	bool has_globals;
+	bool ptx_scanned; /* for the next, by rules/matrix.c */
+	bool has_local_and_matrix;
 	bool from_nvidia;  /* loaded by one of NVIDIA's libraries */
 	bool maybe_jitted; /* perhaps compiled just now, for this GPU alone */
 };
@@ -29,3 +32,4 @@ struct gc_image gc_image_of(const struct gc_code_module *source);
 struct gc_image gc_image_from_file(const char *path);
 
 void gc_module_drop_image(struct gc_object *object);
+void gc_module_on_death(struct gc_object *object);

@@ -30,6 +30,7 @@ enum gc_kind {
 	GC_KIND_CUlinkState,
 	GC_KIND_CUexternalMemory,
 	GC_KIND_CUexternalSemaphore,
+	GC_KIND_NODE, /* not checked as a parameter, since most nodes are made unseen */
 	GC_KIND_COUNT,
 };
 
@@ -67,12 +68,12 @@ extern struct gc_map gc_objects;
 /* Handles are aligned, which leaves keys beside each one for records that may share its address. */
 GC_INLINE uintptr_t gc_key(enum gc_kind kind, const void *handle)
 {
-	return (uintptr_t)handle + (kind == GC_KIND_CUgreenCtx);
+	return (uintptr_t)handle + (kind == GC_KIND_CUgreenCtx || kind == GC_KIND_NODE);
 }
 
 static inline void *gc_handle_of(const struct gc_object *object)
 {
-	return (void *)(object->node.key - (object->kind == GC_KIND_CUgreenCtx));
+	return (void *)(object->node.key - gc_key(object->kind, NULL));
 }
 
 /* The record at `key`, of any kind, live or dead. It may miss one while another thread changes the table. */

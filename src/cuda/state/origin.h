@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/call.h"
+#include "report/options.h"
 
 /* The call that made something happen. All zero if it was not seen. */
 struct gc_origin {
@@ -13,7 +14,7 @@ struct gc_origin {
 static inline struct gc_origin gc_origin_of(const struct gc_call *call, bool with_stack)
 {
 	return (struct gc_origin){
-		.stack = with_stack ? gc_stack_here() : NULL,
+		.stack = with_stack || gc_options.full_origins ? gc_stack_here() : NULL,
 		.thread = call->thread->base.id,
 		.api = call->api - gc_apis + 1,
 	};

@@ -1,6 +1,9 @@
 #include "cuda/state/stream.h"
 
+#include <stdlib.h>
+
 #include "base/lock.h"
+#include "cuda/graphs/capture.h"
 
 static struct gc_stream *adopt(uintptr_t key, struct gc_context *context, struct gc_stream draft)
 {
@@ -11,12 +14,11 @@ static struct gc_stream *adopt(uintptr_t key, struct gc_context *context, struct
 	if (known && known->object.live_kind == GC_KIND_CUstream && known->object.context == context)
 		return known;
 	draft.object = (struct gc_object){ .kind = GC_KIND_CUstream, .context = context };
+	gc_order_start(&draft);
 
 	GC_LOCKED(GC_LOCK_STATE);
 	known = gc_object_adopt((const void *)key, &draft.object);
-	if (known)
-		known->object.context = context;
-	return known;
+	return known && known->object.context != context ? gc_object_add((const void *)key, &draft.object) : known;
 }
 
 struct gc_stream *gc_stream_ask(struct gc_call *call, CUstream handle)
@@ -48,6 +50,9 @@ void gc_stream_created(struct gc_call *call, CUstream handle, struct gc_context 
 		.object = { .kind = GC_KIND_CUstream, .context = context, .created = gc_origin_of(call, true) },
 		.non_blocking = flags & CU_STREAM_NON_BLOCKING,
 	};
+
+	gc_order_start(&draft);
+
 	GC_LOCKED(GC_LOCK_STATE);
 	struct gc_stream *stream = gc_object_add(handle, &draft.object);
 
@@ -56,13 +61,65 @@ void gc_stream_created(struct gc_call *call, CUstream handle, struct gc_context 
 		gc_object_forget(&stream->object);
 }
 
-const char *gc_stream_phrase(const struct gc_stream *stream)
+CUstream gc_stream_handle(const struct gc_stream *stream)
+{
+	if (stream->role == GC_STREAM_CREATED)
+		return gc_handle_of(&stream->object);
+	return stream->role == GC_STREAM_LEGACY ? CU_STREAM_LEGACY : CU_STREAM_PER_THREAD;
+}
+
+void gc_say_stream(struct gc_finding *finding, const struct gc_stream *stream)
 {
 	static const char *const phrases[] = {
 		[GC_STREAM_CREATED] = "a stream",
 		[GC_STREAM_LEGACY] = "the default stream",
 		[GC_STREAM_PER_THREAD] = "the per-thread stream",
 	};
+	GC_LOCKED(GC_LOCK_STATE);
 
-	return phrases[stream->role];
+	if (stream->name)
+		gc_say(finding, "the stream '%s'", stream->name);
+	else
+		gc_say(finding, "%s", phrases[stream->role]);
+}
+
+void gc_event_recorded(struct gc_event *event, struct gc_stream *stream)
+{
+	if (event) {
+		event->stream = stream;
+		event->stream_serial = stream->object.serial;
+		event->position = stream->order.enqueued;
+	}
+	if (stream->capture)
+		return;
+	if (event && !event->shared)
+		gc_order_record(event, stream);
+	else
+		gc_order_signal_unseen(stream);
+}
+
+void gc_stream_touched(struct gc_call *call, CUstream handle)
+{
+	struct gc_stream *stream =
+		gc_is_default_stream(handle) ? gc_stream_ask(call, handle) : gc_object_find(GC_KIND_CUstream, handle);
+
+	if (stream && !stream->capture)
+		gc_order_enqueue(stream);
+}
+
+void gc_stream_on_death(struct gc_object *object)
+{
+	gc_capture_leave((struct gc_stream *)object);
+	gc_order_release((struct gc_stream *)object);
+}
+
+void gc_stream_on_recycle(struct gc_object *object)
+{
+	free(((struct gc_stream *)object)->order.clock);
+	free(((struct gc_stream *)object)->name);
+}
+
+void gc_event_on_recycle(struct gc_object *object)
+{
+	free(((struct gc_event *)object)->clock);
 }

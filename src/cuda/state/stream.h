@@ -4,12 +4,41 @@
 
 enum gc_stream_role { GC_STREAM_CREATED, GC_STREAM_LEGACY, GC_STREAM_PER_THREAD };
 
+struct gc_capture_member {
+	struct gc_stream *next;
+	struct gc_origin forked;
+	CUgraphNode last_node;
+	bool pending; /* no other member has waited for its latest work */
+};
+
 /* Its object's context is the exact one, green or not, and is never NULL while it lives. */
 struct gc_stream {
 	struct gc_object object;
 	enum gc_stream_role role;
 	bool non_blocking;
+	struct gc_capture *capture;
+	struct gc_stream_order order;
+	struct gc_capture_member in_capture;
+	char *name;
 };
+
+struct gc_event {
+	struct gc_object object;
+	/* Where it was last recorded. */
+	struct gc_stream *stream;
+	uint64_t stream_serial;
+	uint64_t position;
+	struct gc_clock *clock;
+	bool shared; /* with another process or API, which may record it or wait for it */
+};
+
+/* NULL if it was never recorded, or that stream is gone. */
+static inline struct gc_stream *gc_event_stream(const struct gc_event *event)
+{
+	struct gc_stream *stream = event->stream;
+
+	return stream && stream->object.live_kind && stream->object.serial == event->stream_serial ? stream : NULL;
+}
 
 GC_INLINE bool gc_is_default_stream(const void *handle)
 {
@@ -36,5 +65,15 @@ GC_INLINE uintptr_t gc_stream_key(const struct gc_call *call, CUstream handle)
 /* Asks the driver what a default or never-seen handle means now. It must not be a destroyed stream. May be NULL. */
 struct gc_stream *gc_stream_ask(struct gc_call *call, CUstream handle);
 void gc_stream_created(struct gc_call *call, CUstream handle, struct gc_context *context, unsigned flags);
-/* Such as "a stream" or "the default stream". */
-const char *gc_stream_phrase(const struct gc_stream *stream);
+/* What the calling thread passes to the driver for it. */
+CUstream gc_stream_handle(const struct gc_stream *stream);
+/* Appends such as "a stream", "the stream 'upload'" or "the default stream". */
+void gc_say_stream(struct gc_finding *finding, const struct gc_stream *stream);
+/* `event` is NULL if it is not known. */
+void gc_event_recorded(struct gc_event *event, struct gc_stream *stream);
+/* A call without a hook has enqueued something. */
+void gc_stream_touched(struct gc_call *call, CUstream handle);
+
+void gc_stream_on_death(struct gc_object *object);
+void gc_stream_on_recycle(struct gc_object *object);
+void gc_event_on_recycle(struct gc_object *object);

@@ -1,0 +1,253 @@
+/* Memory that comes and goes in whole allocations. */
+#include "cuda/rules/handles.h"
+#include "cuda/rules/memory-rules.h"
+#include "cuda/rules/ordering.h"
+#include "cuda/state/module.h"
+
+/* In the current context. */
+static struct gc_block draft_of(struct gc_call *call, enum gc_memory_kind kind, uint64_t base, uint64_t size)
+{
+	struct gc_context *context = gc_home_of(gc_context_ask(call->thread));
+
+	return (struct gc_block){
+		.base = base,
+		.size = size,
+		.kind = kind,
+		.device = (int8_t)(context ? context->device->ordinal : -1),
+		.context = context,
+		.allocated = gc_origin_of(call, true),
+	};
+}
+
+static void add(struct gc_call *call, enum gc_memory_kind kind, uint64_t base, uint64_t size)
+{
+	struct gc_block draft = draft_of(call, kind, base, size);
+
+	gc_block_add(&draft);
+}
+
+void hook_cuMemAlloc(struct gc_call *call, const struct cuMemAlloc_args *args)
+{
+	if (gc_forward(call))
+		add(call, GC_MEMORY_DEVICE, *args->dptr, args->bytesize);
+}
+
+void hook_cuMemAllocPitch(struct gc_call *call, const struct cuMemAllocPitch_args *args)
+{
+	if (gc_forward(call))
+		add(call, GC_MEMORY_DEVICE, *args->dptr, *args->pPitch * args->Height);
+}
+
+void hook_cuMemAllocManaged(struct gc_call *call, const struct cuMemAllocManaged_args *args)
+{
+	if (gc_forward(call))
+		add(call, GC_MEMORY_MANAGED, *args->dptr, args->bytesize);
+}
+
+void hook_cuMemAllocHost(struct gc_call *call, const struct cuMemAllocHost_args *args)
+{
+	if (gc_forward(call))
+		add(call, GC_MEMORY_PINNED, (uintptr_t)*args->pp, args->bytesize);
+}
+
+void hook_cuMemHostAlloc(struct gc_call *call, const struct cuMemHostAlloc_args *args)
+{
+	if (gc_forward(call))
+		add(call, GC_MEMORY_PINNED, (uintptr_t)*args->pp, args->bytesize);
+}
+
+void hook_cuMemHostRegister(struct gc_call *call, const struct cuMemHostRegister_args *args)
+{
+	if (gc_forward(call))
+		add(call, GC_MEMORY_REGISTERED, (uintptr_t)args->p, args->bytesize);
+}
+
+static void add_global(struct gc_call *call, enum gc_kind kind, const void *source, const CUdeviceptr *address,
+		       const size_t *size)
+{
+	struct gc_code_module *owner = gc_forward(call) && address ? gc_object_find(kind, source) : NULL;
+	const struct gc_block *known = owner ? gc_allocation_at(*address) : NULL;
+	CUdeviceptr base = 0;
+	size_t asked_size = 0;
+
+	if (!owner || (known && !known->freed && known->owner == &owner->object))
+		return;
+	if (!size &&
+	    (GC_DRIVER(cuMemGetAddressRange_v2)(&base, &asked_size, *address) != CUDA_SUCCESS || base != *address))
+		return;
+
+	struct gc_block draft = draft_of(call, GC_MEMORY_GLOBAL, *address, size ? *size : asked_size);
+	int managed = 0;
+	GC_DRIVER(cuPointerGetAttributes)
+	(1, &(CUpointer_attribute){ CU_POINTER_ATTRIBUTE_IS_MANAGED }, &(void *){ &managed }, *address);
+	draft.owner = &owner->object;
+	draft.context = owner->object.context ? owner->object.context : draft.context;
+	/* A __managed__ variable is the host's and every device's, and no allocation to leak. */
+	if (managed)
+		draft.kind = GC_MEMORY_OPAQUE;
+	else if (draft.context)
+		draft.device = (int8_t)draft.context->device->ordinal;
+	owner->has_globals = true;
+	gc_block_add(&draft);
+}
+
+void hook_cuModuleGetGlobal(struct gc_call *call, const struct cuModuleGetGlobal_args *args)
+{
+	add_global(call, GC_KIND_CUmodule, args->hmod, args->dptr, args->bytes);
+}
+
+void hook_cuLibraryGetGlobal(struct gc_call *call, const struct cuLibraryGetGlobal_args *args)
+{
+	add_global(call, GC_KIND_CUlibrary, args->library, args->dptr, args->bytes);
+}
+
+static void add_imported(struct gc_call *call, CUdeviceptr address, size_t size)
+{
+	CUdeviceptr base = address;
+
+	if (!size && GC_DRIVER(cuMemGetAddressRange_v2)(&base, &size, address) != CUDA_SUCCESS)
+		return;
+
+	struct gc_block draft = draft_of(call, GC_MEMORY_IMPORTED, base, size);
+	draft.device = -1;
+	gc_block_add(&draft);
+}
+
+void hook_cuIpcOpenMemHandle(struct gc_call *call, const struct cuIpcOpenMemHandle_args *args)
+{
+	if (!gc_forward(call))
+		return;
+
+	const struct gc_block *known = gc_allocation_at(*args->pdptr);
+	const struct gc_context *context = gc_context_ask(call->thread);
+	int owner = -1;
+	/* Opening a handle again only counts a reference. */
+	if (known && !known->freed && known->kind == GC_MEMORY_IMPORTED)
+		return;
+	add_imported(call, *args->pdptr, 0);
+	GC_DRIVER(cuPointerGetAttribute)(&owner, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, *args->pdptr);
+	if (args->Flags & CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS && context && gc_device_get(owner))
+		gc_peer_access_set(context->device, gc_device_get(owner), true);
+}
+
+void hook_cuExternalMemoryGetMappedBuffer(struct gc_call *call, const struct cuExternalMemoryGetMappedBuffer_args *args)
+{
+	if (gc_forward(call))
+		add_imported(call, *args->devPtr, args->bufferDesc->size);
+}
+
+void hook_cuMemPoolImportPointer(struct gc_call *call, const struct cuMemPoolImportPointer_args *args)
+{
+	if (gc_forward(call))
+		add_imported(call, *args->ptr_out, 0);
+}
+
+void hook_cuIpcGetMemHandle(struct gc_call *call, const struct cuIpcGetMemHandle_args *args)
+{
+	if (!gc_forward(call) && call->result == CUDA_ERROR_INVALID_VALUE)
+		gc_check_refused_export(call, args->dptr);
+}
+
+static void allocate_on_stream(struct gc_call *call, const CUdeviceptr *address, size_t size, CUstream handle,
+			       CUmemoryPool given)
+{
+	struct gc_stream *stream = gc_forward(call) ? gc_use_stream(call, handle) : NULL;
+	CUmemoryPool pool_handle = given;
+
+	if (!stream)
+		return;
+
+	struct gc_block draft = { .base = *address, .size = size, .kind = GC_MEMORY_OPAQUE, .device = -1 };
+	if (!stream->capture) {
+		int device = stream->object.context->device->ordinal;
+
+		if (!given)
+			GC_DRIVER(cuDeviceGetMemPool)(&pool_handle, device);
+
+		struct gc_memory_pool *pool = gc_memory_pool_get(pool_handle);
+		gc_order_enqueue(stream);
+		draft.kind = GC_MEMORY_STREAM_ORDERED;
+		draft.device = (int8_t)(given && pool ? pool->device - 1 : device);
+		draft.owner = pool ? &pool->object : NULL;
+		draft.allocated = gc_origin_of(call, false);
+		draft.ready = gc_order_stamp(stream);
+	}
+	gc_block_add(&draft);
+}
+
+void hook_cuMemAllocAsync(struct gc_call *call, const struct cuMemAllocAsync_args *args)
+{
+	allocate_on_stream(call, args->dptr, args->bytesize, args->hStream, NULL);
+}
+
+void hook_cuMemAllocFromPoolAsync(struct gc_call *call, const struct cuMemAllocFromPoolAsync_args *args)
+{
+	allocate_on_stream(call, args->dptr, args->bytesize, args->hStream, args->pool);
+}
+
+/* Checks and forwards a call that frees. Returns the block, held, if gpucheck has one that starts there. */
+static struct gc_block *forward_free(struct gc_call *call, uint64_t address, const struct gc_stream *stream)
+{
+	struct gc_block *block = address ? gc_block_hold(GC_MEMORY_DEVICE, address) : NULL;
+
+	if (address && !block)
+		gc_check_free(call, address);
+	else if (block && !(stream && stream->capture) && (stream || !call->api->async))
+		gc_check_free_order(&call->check, stream, block);
+	if (gc_unlikely(!gc_forward(call)) && address && !call->check.explained &&
+	    (call->result == CUDA_ERROR_INVALID_VALUE || call->result == CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED)) {
+		call->check.pass = GC_PASS_REFUSED;
+		gc_check_free(call, address);
+	}
+	return block;
+}
+
+static void let_go(struct gc_call *call, struct gc_block *block, bool freed)
+{
+	struct gc_origin origin = gc_origin_of(call, block && freed && !call->api->async);
+
+	gc_block_let_go(block, freed ? &origin : NULL);
+}
+
+static void free_now(struct gc_call *call, uint64_t address)
+{
+	struct gc_block *block = forward_free(call, address, NULL);
+
+	/* The driver first waits for the memory's own context, except for stream-ordered memory, which has none. */
+	if (block && call->result == CUDA_SUCCESS)
+		gc_order_context_done(block->context);
+	let_go(call, block, call->result == CUDA_SUCCESS);
+}
+
+void hook_cuMemFree(struct gc_call *call, const struct cuMemFree_args *args)
+{
+	free_now(call, args->dptr);
+}
+
+void hook_cuMemFreeHost(struct gc_call *call, const struct cuMemFreeHost_args *args)
+{
+	free_now(call, (uintptr_t)args->p);
+}
+
+void hook_cuMemHostUnregister(struct gc_call *call, const struct cuMemHostUnregister_args *args)
+{
+	free_now(call, (uintptr_t)args->p);
+}
+
+void hook_cuIpcCloseMemHandle(struct gc_call *call, const struct cuIpcCloseMemHandle_args *args)
+{
+	struct gc_block *block = forward_free(call, args->dptr, NULL);
+
+	let_go(call, block, call->result == CUDA_SUCCESS && !gc_driver_knows(args->dptr));
+}
+
+void hook_cuMemFreeAsync(struct gc_call *call, const struct cuMemFreeAsync_args *args)
+{
+	struct gc_stream *stream = gc_use_stream(call, args->hStream);
+	struct gc_block *block = forward_free(call, args->dptr, stream);
+	bool done = call->result == CUDA_SUCCESS && stream && !stream->capture;
+
+	if (done)
+		gc_order_enqueue(stream);
+	let_go(call, block, done);
+}

@@ -1,0 +1,187 @@
+/* Each hook serves a copy or fill and its Async form. A synchronous one has a NULL hStream: the default stream. */
+#include "cuda/memory/transfer.h"
+
+#define DEVICE(field) ((struct gc_access){ .side = GC_SIDE_DEVICE, .name = #field, .address = args->field })
+#define HOST(field) ((struct gc_access){ .side = GC_SIDE_HOST, .name = #field, .address = (uintptr_t)args->field })
+#define EITHER(field) ((struct gc_access){ .side = GC_SIDE_EITHER, .name = #field, .address = args->field })
+#define ARRAY ((struct gc_access){ .side = GC_SIDE_NONE })
+
+static struct gc_transfer linear(struct gc_access destination, struct gc_access source, uint64_t size)
+{
+	return (struct gc_transfer){ destination, source, .width = size, .height = 1, .depth = 1 };
+}
+
+static void run(struct gc_call *call, CUstream stream, struct gc_transfer transfer)
+{
+	gc_run_transfers(call, stream, &transfer, 1);
+}
+
+void hook_cuMemcpy(struct gc_call *call, const struct cuMemcpy_args *args)
+{
+	run(call, args->hStream, linear(EITHER(dst), EITHER(src), args->ByteCount));
+}
+
+void hook_cuMemcpyPeer(struct gc_call *call, const struct cuMemcpyPeer_args *args)
+{
+	run(call, args->hStream, linear(DEVICE(dstDevice), DEVICE(srcDevice), args->ByteCount));
+}
+
+void hook_cuMemcpyHtoD(struct gc_call *call, const struct cuMemcpyHtoD_args *args)
+{
+	run(call, args->hStream, linear(DEVICE(dstDevice), HOST(srcHost), args->ByteCount));
+}
+
+void hook_cuMemcpyDtoH(struct gc_call *call, const struct cuMemcpyDtoH_args *args)
+{
+	run(call, args->hStream, linear(HOST(dstHost), DEVICE(srcDevice), args->ByteCount));
+}
+
+void hook_cuMemcpyDtoD(struct gc_call *call, const struct cuMemcpyDtoD_args *args)
+{
+	run(call, args->hStream, linear(DEVICE(dstDevice), DEVICE(srcDevice), args->ByteCount));
+}
+
+void hook_cuMemcpyHtoA(struct gc_call *call, const struct cuMemcpyHtoA_args *args)
+{
+	run(call, args->hStream, linear(ARRAY, HOST(srcHost), args->ByteCount));
+}
+
+void hook_cuMemcpyAtoH(struct gc_call *call, const struct cuMemcpyAtoH_args *args)
+{
+	run(call, args->hStream, linear(HOST(dstHost), ARRAY, args->ByteCount));
+}
+
+void hook_cuMemcpyDtoA(struct gc_call *call, const struct cuMemcpyDtoA_args *args)
+{
+	run(call, NULL, linear(ARRAY, DEVICE(srcDevice), args->ByteCount));
+}
+
+void hook_cuMemcpyAtoD(struct gc_call *call, const struct cuMemcpyAtoD_args *args)
+{
+	run(call, NULL, linear(DEVICE(dstDevice), ARRAY, args->ByteCount));
+}
+
+void hook_cuMemcpyAtoA(struct gc_call *call, const struct cuMemcpyAtoA_args *args)
+{
+	run(call, NULL, linear(ARRAY, ARRAY, args->ByteCount));
+}
+
+/* The members that the 2D, 3D and peer descriptions have in common. */
+#define PLANAR_END(copy, end)                                                                               \
+	.end##XInBytes = (copy)->end##XInBytes, .end##Y = (copy)->end##Y, .end##Pitch = (copy)->end##Pitch, \
+	.end##MemoryType = (copy)->end##MemoryType, .end##Host = (copy)->end##Host, .end##Device = (copy)->end##Device
+#define PLANAR(copy) \
+	PLANAR_END(copy, src), PLANAR_END(copy, dst), .WidthInBytes = (copy)->WidthInBytes, .Height = (copy)->Height
+
+static void run_planar(struct gc_call *call, CUstream stream, const CUDA_MEMCPY2D *copy)
+{
+	run(call, stream, gc_transfer_of_copy(copy ? &(CUDA_MEMCPY3D){ PLANAR(copy), .Depth = 1 } : NULL));
+}
+
+void hook_cuMemcpy2D(struct gc_call *call, const struct cuMemcpy2D_args *args)
+{
+	run_planar(call, args->hStream, args->pCopy);
+}
+
+void hook_cuMemcpy2DUnaligned(struct gc_call *call, const struct cuMemcpy2DUnaligned_args *args)
+{
+	run_planar(call, NULL, args->pCopy);
+}
+
+void hook_cuMemcpy3D(struct gc_call *call, const struct cuMemcpy3D_args *args)
+{
+	run(call, args->hStream, gc_transfer_of_copy(args->pCopy));
+}
+
+void hook_cuMemcpy3DPeer(struct gc_call *call, const struct cuMemcpy3DPeer_args *args)
+{
+	const CUDA_MEMCPY3D_PEER *copy = args->pCopy;
+	CUDA_MEMCPY3D plain = { 0 };
+
+	if (copy)
+		plain = (CUDA_MEMCPY3D){
+			PLANAR(copy),	    .Depth = copy->Depth,	  .srcZ = copy->srcZ,
+			.dstZ = copy->dstZ, .srcHeight = copy->srcHeight, .dstHeight = copy->dstHeight,
+		};
+	run(call, args->hStream, gc_transfer_of_copy(&plain));
+}
+
+static struct gc_transfer *room_for(size_t count)
+{
+	/* A larger count is no list that the driver would read, but a wrapped negative. */
+	return count && count <= INT32_MAX ? gc_zalloc(count * sizeof(struct gc_transfer)) : NULL;
+}
+
+void hook_cuMemcpyBatchAsync(struct gc_call *call, const struct cuMemcpyBatchAsync_args *args)
+{
+	GC_AUTOFREE struct gc_transfer *transfers =
+		args->dsts && args->srcs && args->sizes ? room_for(args->count) : NULL;
+
+	for (size_t i = 0; transfers && i < args->count; i++)
+		transfers[i] = linear(EITHER(dsts[i]), EITHER(srcs[i]), args->sizes[i]);
+	gc_run_transfers(call, args->hStream, transfers, transfers ? args->count : 0);
+}
+
+static struct gc_access operand_access(const CUmemcpy3DOperand *operand, const CUextent3D *extent, const char *name)
+{
+	size_t pitch = operand->op.ptr.rowLength ? operand->op.ptr.rowLength : extent->width;
+	size_t rows = operand->op.ptr.layerHeight ? operand->op.ptr.layerHeight : extent->height;
+
+	if (operand->type != CU_MEMCPY_OPERAND_TYPE_POINTER)
+		return ARRAY;
+	return (struct gc_access){ GC_SIDE_EITHER, name, operand->op.ptr.ptr, .pitch = pitch,
+				   .slice_pitch = pitch * rows };
+}
+
+/* With an array on one side the sizes count its elements, so taking them as bytes errs on the short side. */
+void hook_cuMemcpy3DBatchAsync(struct gc_call *call, const struct cuMemcpy3DBatchAsync_args *args)
+{
+	GC_AUTOFREE struct gc_transfer *transfers = args->opList ? room_for(args->numOps) : NULL;
+
+	for (size_t i = 0; transfers && i < args->numOps; i++) {
+		const CUDA_MEMCPY3D_BATCH_OP *copy = &args->opList[i];
+
+		transfers[i] = (struct gc_transfer){
+			.destination = operand_access(&copy->dst, &copy->extent, "opList[i].dst"),
+			.source = operand_access(&copy->src, &copy->extent, "opList[i].src"),
+			.width = copy->extent.width,
+			.height = copy->extent.height,
+			.depth = copy->extent.depth,
+		};
+	}
+	gc_run_transfers(call, args->hStream, transfers, transfers ? args->numOps : 0);
+}
+
+#define FILL(element_size, width, height, pitch) \
+	run(call, args->hStream,                 \
+	    gc_transfer_of_fill(&(CUDA_MEMSET_NODE_PARAMS){ args->dstDevice, pitch, 0, element_size, width, height }))
+
+void hook_cuMemsetD8(struct gc_call *call, const struct cuMemsetD8_args *args)
+{
+	FILL(1, args->N, 1, 0);
+}
+
+void hook_cuMemsetD16(struct gc_call *call, const struct cuMemsetD16_args *args)
+{
+	FILL(2, args->N, 1, 0);
+}
+
+void hook_cuMemsetD32(struct gc_call *call, const struct cuMemsetD32_args *args)
+{
+	FILL(4, args->N, 1, 0);
+}
+
+void hook_cuMemsetD2D8(struct gc_call *call, const struct cuMemsetD2D8_args *args)
+{
+	FILL(1, args->Width, args->Height, args->dstPitch);
+}
+
+void hook_cuMemsetD2D16(struct gc_call *call, const struct cuMemsetD2D16_args *args)
+{
+	FILL(2, args->Width, args->Height, args->dstPitch);
+}
+
+void hook_cuMemsetD2D32(struct gc_call *call, const struct cuMemsetD2D32_args *args)
+{
+	FILL(4, args->Width, args->Height, args->dstPitch);
+}

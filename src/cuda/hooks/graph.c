@@ -1,0 +1,60 @@
+#include "cuda/graphs/capture.h"
+#include "cuda/graphs/executable.h"
+#include "cuda/rules/handles.h"
+#include "cuda/state/lifetime.h"
+
+void hook_cuGraphClone(struct gc_call *call, const struct cuGraphClone_args *args)
+{
+	if (gc_forward(call))
+		gc_graph_copied(gc_created(call, GC_KIND_CUgraph, *args->phGraphClone), args->originalGraph);
+}
+
+static void instantiate(struct gc_call *call, const CUgraphExec *executable, CUgraph graph)
+{
+	if (gc_forward(call))
+		gc_executable_created(call, *executable, graph);
+}
+
+void hook_cuGraphInstantiate(struct gc_call *call, const struct cuGraphInstantiate_args *args)
+{
+	instantiate(call, args->phGraphExec, args->hGraph);
+}
+
+void hook_cuGraphInstantiateWithFlags(struct gc_call *call, const struct cuGraphInstantiateWithFlags_args *args)
+{
+	instantiate(call, args->phGraphExec, args->hGraph);
+}
+
+void hook_cuGraphInstantiateWithParams(struct gc_call *call, const struct cuGraphInstantiateWithParams_args *args)
+{
+	instantiate(call, args->phGraphExec, args->hGraph);
+}
+
+void hook_cuGraphExecUpdate(struct gc_call *call, const struct cuGraphExecUpdate_args *args)
+{
+	if (gc_forward(call))
+		gc_executable_updated(args->hGraphExec, args->hGraph);
+}
+
+void hook_cuGraphNodeSetEnabled(struct gc_call *call, const struct cuGraphNodeSetEnabled_args *args)
+{
+	if (gc_forward(call))
+		gc_executable_set_enabled(args->hGraphExec, args->hNode, args->isEnabled);
+}
+
+void hook_cuGraphLaunch(struct gc_call *call, const struct cuGraphLaunch_args *args)
+{
+	struct gc_executable *executable = gc_use(call, GC_KIND_CUgraphExec, args->hGraph, "hGraphExec");
+	struct gc_stream *stream = gc_use_stream(call, args->hStream);
+
+	if (executable)
+		gc_check_replay(call, executable);
+	if (!gc_forward(call) || !stream || stream->capture)
+		return;
+	gc_order_enqueue(stream);
+	if (!executable || executable->orders_unseen) {
+		gc_order_wait_unseen(stream, !executable || executable->waits_on_memory);
+		gc_order_signal_unseen(stream);
+	}
+	gc_record_running(call, executable ? &executable->object : NULL, stream);
+}

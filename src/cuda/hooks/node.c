@@ -1,0 +1,221 @@
+/* A node's parameters go through the same rules as a launch or a copy, whether it is added or changed. */
+#include <string.h>
+
+#include "cuda/graphs/executable.h"
+
+/* Where the parameters go: a new node of `graph`, an existing `node`, or that node in `executable`. */
+struct target {
+	CUgraph graph;
+	const CUgraphNode *added;
+	CUgraphNode node;
+	CUgraphExec executable;
+};
+
+#define ADDED(args) ((struct target){ .graph = (args)->hGraph, .added = (args)->phGraphNode })
+#define CHANGED(args) ((struct target){ .node = (args)->hNode })
+#define UPDATED(args) ((struct target){ .node = (args)->hNode, .executable = (args)->hGraphExec })
+
+/* Marks a block as used by a graph that is not being captured. */
+enum { SOME_GRAPH = 1 };
+
+static void store(struct target target, struct gc_work *work)
+{
+	if (target.added)
+		gc_node_added(gc_graph_get(target.graph, NULL), *target.added, work);
+	else if (target.executable)
+		gc_executable_set_work(target.executable, target.node, work);
+	else
+		gc_node_changed(target.node, work);
+}
+
+static void define_kernel(struct gc_call *call, struct target target, const CUDA_KERNEL_NODE_PARAMS *node)
+{
+	if (!node) {
+		gc_forward(call);
+		return;
+	}
+
+	struct gc_cuda_launch launch = {
+		.shape = GC_SHAPE_OF(node),
+		.handle = node->func ? (const void *)node->func : node->kern,
+		.parameters = node->kernelParams,
+		.extra = node->extra,
+		.is_node = true,
+		.node_context = node->func ? NULL : node->ctx,
+	};
+	gc_check_launch(call, &launch);
+	if (!gc_forward(call)) {
+		gc_check_refused_launch(call, &launch);
+		return;
+	}
+	gc_record_launch(call, &launch);
+	store(target, gc_work_of_launch(call, &launch, SOME_GRAPH));
+}
+
+/* Each version of the structure starts with the one before. */
+static void define_first_kernel(struct gc_call *call, struct target target, const CUDA_KERNEL_NODE_PARAMS_v1 *node)
+{
+	CUDA_KERNEL_NODE_PARAMS widened = { 0 };
+
+	define_kernel(call, target, node ? memcpy(&widened, node, sizeof(*node)) : NULL);
+}
+
+static void define_transfer(struct gc_call *call, struct target target, struct gc_transfer transfer)
+{
+	gc_check_transfer(call, NULL, &transfer);
+	if (gc_forward(call)) {
+		store(target, gc_work_of_transfers(call, &transfer, 1, SOME_GRAPH));
+	} else if (call->result == CUDA_ERROR_INVALID_VALUE) {
+		call->check.pass = GC_PASS_REFUSED;
+		gc_check_transfer(call, NULL, &transfer);
+	}
+}
+
+static void define_child(struct gc_call *call, struct target target, CUgraph child)
+{
+	if (!gc_forward(call))
+		return;
+	if (target.added) {
+		gc_child_graph_added(gc_graph_get(target.graph, NULL), *target.added, child);
+	} else if (target.executable) {
+		gc_executable_set_child(target.executable, target.node, child);
+	} else {
+		const struct gc_object *node = gc_object_find(GC_KIND_NODE, target.node);
+
+		gc_child_graph_added(node ? node->parent : NULL, target.node, child);
+	}
+}
+
+static void graph_allocates(const CUDA_MEM_ALLOC_NODE_PARAMS *node)
+{
+	gc_block_add(&(struct gc_block){
+		.base = node->dptr, .size = node->bytesize, .kind = GC_MEMORY_OPAQUE, .device = -1 });
+}
+
+static void add_bodies(struct target target, const CUDA_CONDITIONAL_NODE_PARAMS *conditional)
+{
+	struct gc_object *node = gc_node_added(gc_graph_get(target.graph, NULL), *target.added, NULL);
+
+	for (unsigned i = 0; node && i < conditional->size; i++)
+		gc_graph_get(conditional->phGraph_out[i], node);
+}
+
+static void define(struct gc_call *call, struct target target, const CUgraphNodeParams *node)
+{
+	CUgraphNodeType type = node ? node->type : CU_GRAPH_NODE_TYPE_EMPTY;
+
+	if (type == CU_GRAPH_NODE_TYPE_KERNEL)
+		define_kernel(call, target, (const void *)&node->kernel);
+	else if (type == CU_GRAPH_NODE_TYPE_MEMCPY)
+		define_transfer(call, target, gc_transfer_of_copy(&node->memcpy.copyParams));
+	else if (type == CU_GRAPH_NODE_TYPE_MEMSET)
+		define_transfer(call, target, gc_transfer_of_fill((const void *)&node->memset));
+	else if (type == CU_GRAPH_NODE_TYPE_GRAPH)
+		define_child(call, target, node->graph.graph);
+	else if (!gc_forward(call) || !target.added)
+		return;
+	else if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+		graph_allocates((const void *)&node->alloc);
+	else if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+		add_bodies(target, &node->conditional);
+}
+
+void hook_cuGraphAddNode(struct gc_call *call, const struct cuGraphAddNode_args *args)
+{
+	define(call, ADDED(args), args->nodeParams);
+}
+
+void hook_cuGraphNodeSetParams(struct gc_call *call, const struct cuGraphNodeSetParams_args *args)
+{
+	define(call, CHANGED(args), args->nodeParams);
+}
+
+void hook_cuGraphExecNodeSetParams(struct gc_call *call, const struct cuGraphExecNodeSetParams_args *args)
+{
+	define(call, UPDATED(args), args->nodeParams);
+}
+
+void hook_cuGraphAddKernelNode(struct gc_call *call, const struct cuGraphAddKernelNode_args *args)
+{
+	define_kernel(call, ADDED(args), args->nodeParams);
+}
+
+void hook_cuGraphAddKernelNode_v1(struct gc_call *call, const struct cuGraphAddKernelNode_v1_args *args)
+{
+	define_first_kernel(call, ADDED(args), args->nodeParams);
+}
+
+void hook_cuGraphKernelNodeSetParams(struct gc_call *call, const struct cuGraphKernelNodeSetParams_args *args)
+{
+	define_kernel(call, CHANGED(args), args->nodeParams);
+}
+
+void hook_cuGraphKernelNodeSetParams_v1(struct gc_call *call, const struct cuGraphKernelNodeSetParams_v1_args *args)
+{
+	define_first_kernel(call, CHANGED(args), args->nodeParams);
+}
+
+void hook_cuGraphExecKernelNodeSetParams(struct gc_call *call, const struct cuGraphExecKernelNodeSetParams_args *args)
+{
+	define_kernel(call, UPDATED(args), args->nodeParams);
+}
+
+void hook_cuGraphExecKernelNodeSetParams_v1(struct gc_call *call,
+					    const struct cuGraphExecKernelNodeSetParams_v1_args *args)
+{
+	define_first_kernel(call, UPDATED(args), args->nodeParams);
+}
+
+void hook_cuGraphAddMemcpyNode(struct gc_call *call, const struct cuGraphAddMemcpyNode_args *args)
+{
+	define_transfer(call, ADDED(args), gc_transfer_of_copy(args->copyParams));
+}
+
+void hook_cuGraphMemcpyNodeSetParams(struct gc_call *call, const struct cuGraphMemcpyNodeSetParams_args *args)
+{
+	define_transfer(call, CHANGED(args), gc_transfer_of_copy(args->nodeParams));
+}
+
+void hook_cuGraphExecMemcpyNodeSetParams(struct gc_call *call, const struct cuGraphExecMemcpyNodeSetParams_args *args)
+{
+	define_transfer(call, UPDATED(args), gc_transfer_of_copy(args->copyParams));
+}
+
+void hook_cuGraphAddMemsetNode(struct gc_call *call, const struct cuGraphAddMemsetNode_args *args)
+{
+	define_transfer(call, ADDED(args), gc_transfer_of_fill(args->memsetParams));
+}
+
+void hook_cuGraphMemsetNodeSetParams(struct gc_call *call, const struct cuGraphMemsetNodeSetParams_args *args)
+{
+	define_transfer(call, CHANGED(args), gc_transfer_of_fill(args->nodeParams));
+}
+
+void hook_cuGraphExecMemsetNodeSetParams(struct gc_call *call, const struct cuGraphExecMemsetNodeSetParams_args *args)
+{
+	define_transfer(call, UPDATED(args), gc_transfer_of_fill(args->memsetParams));
+}
+
+void hook_cuGraphAddChildGraphNode(struct gc_call *call, const struct cuGraphAddChildGraphNode_args *args)
+{
+	define_child(call, ADDED(args), args->childGraph);
+}
+
+void hook_cuGraphExecChildGraphNodeSetParams(struct gc_call *call,
+					     const struct cuGraphExecChildGraphNodeSetParams_args *args)
+{
+	define_child(call, UPDATED(args), args->childGraph);
+}
+
+void hook_cuGraphAddMemAllocNode(struct gc_call *call, const struct cuGraphAddMemAllocNode_args *args)
+{
+	if (gc_forward(call))
+		graph_allocates(args->nodeParams);
+}
+
+void hook_cuGraphDestroyNode(struct gc_call *call, const struct cuGraphDestroyNode_args *args)
+{
+	/* Before the driver can give the address to another thread's new node. */
+	gc_node_destroyed(args->hNode);
+	gc_forward(call);
+}

@@ -1,0 +1,144 @@
+/* Calls that wait, and calls that order streams in ways that cannot be followed. */
+#include "cuda/rules/handles.h"
+
+/* The stream, if the call succeeds and is not being captured. */
+static struct gc_stream *forward_on(struct gc_call *call, CUstream handle)
+{
+	struct gc_stream *stream = gc_forward(call) ? gc_use_stream(call, handle) : NULL;
+
+	return stream && !stream->capture ? stream : NULL;
+}
+
+static void wait_for_stream(struct gc_call *call, CUstream handle)
+{
+	struct gc_stream *stream = forward_on(call, handle);
+
+	if (stream)
+		gc_order_stream_done(stream);
+}
+
+void hook_cuStreamSynchronize(struct gc_call *call, const struct cuStreamSynchronize_args *args)
+{
+	wait_for_stream(call, args->hStream);
+}
+
+void hook_cuStreamQuery(struct gc_call *call, const struct cuStreamQuery_args *args)
+{
+	wait_for_stream(call, args->hStream);
+}
+
+/* Every stream of a context waiting for an event is taken as the host doing so. */
+static void wait_for_event(struct gc_call *call, CUevent handle)
+{
+	const struct gc_event *event = gc_forward(call) ? gc_object_find(GC_KIND_CUevent, handle) : NULL;
+
+	if (event)
+		gc_order_event_done(event);
+}
+
+void hook_cuEventSynchronize(struct gc_call *call, const struct cuEventSynchronize_args *args)
+{
+	wait_for_event(call, args->hEvent);
+}
+
+void hook_cuEventQuery(struct gc_call *call, const struct cuEventQuery_args *args)
+{
+	wait_for_event(call, args->hEvent);
+}
+
+void hook_cuCtxWaitEvent(struct gc_call *call, const struct cuCtxWaitEvent_args *args)
+{
+	wait_for_event(call, args->hEvent);
+}
+
+void hook_cuGreenCtxWaitEvent(struct gc_call *call, const struct cuGreenCtxWaitEvent_args *args)
+{
+	wait_for_event(call, args->hEvent);
+}
+
+/* So is an event that is recorded after all of a context's work. */
+static void wait_for_context(struct gc_call *call, enum gc_kind kind, const void *handle)
+{
+	if (gc_forward(call))
+		gc_order_context_done(handle ? gc_object_find(kind, handle) : gc_context_ask(call->thread));
+}
+
+void hook_cuCtxSynchronize(struct gc_call *call, const struct cuCtxSynchronize_args *args)
+{
+#if CUDA_VERSION >= 13000
+	wait_for_context(call, GC_KIND_CUcontext, args->ctx);
+#else
+	wait_for_context(call, GC_KIND_CUcontext, NULL);
+#endif
+}
+
+void hook_cuCtxRecordEvent(struct gc_call *call, const struct cuCtxRecordEvent_args *args)
+{
+	wait_for_context(call, GC_KIND_CUcontext, args->hCtx);
+}
+
+void hook_cuGreenCtxRecordEvent(struct gc_call *call, const struct cuGreenCtxRecordEvent_args *args)
+{
+	wait_for_context(call, GC_KIND_CUgreenCtx, args->hCtx);
+}
+
+enum unseen { SIGNALS = 1, WAITS_FOR_EARLIER = 2, WAITS_FOR_ANY = 4 };
+
+static void order_unseen(struct gc_call *call, CUstream handle, unsigned how)
+{
+	struct gc_stream *stream = forward_on(call, handle);
+
+	if (!stream)
+		return;
+	gc_order_enqueue(stream);
+	if (how & SIGNALS)
+		gc_order_signal_unseen(stream);
+	if (how & (WAITS_FOR_EARLIER | WAITS_FOR_ANY))
+		gc_order_wait_unseen(stream, how & WAITS_FOR_ANY);
+}
+
+/* A host function can wake a thread, and can wait for one. */
+void hook_cuLaunchHostFunc(struct gc_call *call, const struct cuLaunchHostFunc_args *args)
+{
+	order_unseen(call, args->hStream, SIGNALS | WAITS_FOR_EARLIER);
+}
+
+void hook_cuStreamAddCallback(struct gc_call *call, const struct cuStreamAddCallback_args *args)
+{
+	order_unseen(call, args->hStream, SIGNALS | WAITS_FOR_EARLIER);
+}
+
+void hook_cuStreamWriteValue32(struct gc_call *call, const struct cuStreamWriteValue32_args *args)
+{
+	order_unseen(call, args->stream, SIGNALS);
+}
+
+void hook_cuStreamWriteValue64(struct gc_call *call, const struct cuStreamWriteValue64_args *args)
+{
+	order_unseen(call, args->stream, SIGNALS);
+}
+
+void hook_cuSignalExternalSemaphoresAsync(struct gc_call *call, const struct cuSignalExternalSemaphoresAsync_args *args)
+{
+	order_unseen(call, args->stream, SIGNALS);
+}
+
+void hook_cuStreamWaitValue32(struct gc_call *call, const struct cuStreamWaitValue32_args *args)
+{
+	order_unseen(call, args->stream, WAITS_FOR_ANY);
+}
+
+void hook_cuStreamWaitValue64(struct gc_call *call, const struct cuStreamWaitValue64_args *args)
+{
+	order_unseen(call, args->stream, WAITS_FOR_ANY);
+}
+
+void hook_cuWaitExternalSemaphoresAsync(struct gc_call *call, const struct cuWaitExternalSemaphoresAsync_args *args)
+{
+	order_unseen(call, args->stream, WAITS_FOR_ANY);
+}
+
+void hook_cuStreamBatchMemOp(struct gc_call *call, const struct cuStreamBatchMemOp_args *args)
+{
+	order_unseen(call, args->stream, SIGNALS | WAITS_FOR_ANY);
+}

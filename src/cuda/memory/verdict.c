@@ -1,0 +1,235 @@
+#include "cuda/memory/verdict.h"
+
+#include <inttypes.h>
+
+#include "base/lock.h"
+#include "base/probe.h"
+
+struct answer {
+	unsigned type; /* 0 if the driver has no memory there */
+	CUdeviceptr start;
+	size_t size; /* of the reservation, for virtual memory */
+	CUmemoryPool pool;
+	int device;
+};
+
+/* How many pairs of contexts let one device reach another. */
+static _Atomic uint16_t peer_grants[GC_MAX_DEVICES][GC_MAX_DEVICES];
+
+/* The plural call succeeds on any address, and so leaves nothing in the driver's error log. */
+static struct answer ask(uint64_t address)
+{
+	CUpointer_attribute attributes[] = {
+		CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+		CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,
+		CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+	};
+	struct answer answer = { .device = -1 };
+	void *values[] = { &answer.type, &answer.start, &answer.size, &answer.pool, &answer.device };
+
+	GC_DRIVER(cuPointerGetAttributes)(GC_COUNT(attributes), attributes, values, address);
+	return answer;
+}
+
+bool gc_driver_knows(uint64_t address)
+{
+	return ask(address).type;
+}
+
+void gc_peer_access_set(const struct gc_device *from, const struct gc_device *owner, bool enabled)
+{
+	_Atomic uint16_t *grants = &peer_grants[from->ordinal][owner->ordinal];
+
+	if (enabled && *grants < UINT16_MAX)
+		++*grants;
+	if (!enabled && *grants && !--*grants)
+		gc_blocks_doubt_access(NULL);
+}
+
+struct gc_memory_pool *gc_memory_pool_get(CUmemoryPool handle)
+{
+	struct gc_memory_pool *pool = gc_object_find(GC_KIND_CUmemoryPool, handle);
+
+	if (pool)
+		return pool;
+
+	GC_LOCKED(GC_LOCK_STATE);
+	return gc_object_adopt(handle, &(struct gc_memory_pool){ .object.kind = GC_KIND_CUmemoryPool }.object);
+}
+
+/* A query that fails counts as access. */
+static bool ask_access(const struct gc_block *block, int device)
+{
+	CUmemLocation location = { .type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device };
+	struct gc_memory_pool *pool = (struct gc_memory_pool *)block->owner;
+	CUmemAccess_flags pool_flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+	unsigned long long flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+
+	switch (block->kind) {
+	case GC_MEMORY_DEVICE:
+	case GC_MEMORY_GLOBAL:
+		return block->device < 0 || block->device == device || peer_grants[device][block->device];
+	case GC_MEMORY_MAPPING:
+		return GC_DRIVER(cuMemGetAccess)(&flags, &location, block->base) != CUDA_SUCCESS || flags;
+	case GC_MEMORY_STREAM_ORDERED:
+		if (!pool || !pool->object.live_kind || block->device == device ||
+		    gc_load(pool->reached_by) >> device & 1)
+			return true;
+		if (GC_DRIVER(cuMemPoolGetAccess)(&pool_flags, gc_handle_of(&pool->object), &location) ==
+			    CUDA_SUCCESS &&
+		    !pool_flags)
+			return false;
+		__atomic_or_fetch(&pool->reached_by, UINT64_C(1) << device, __ATOMIC_RELAXED);
+		return true;
+	default:
+		return true;
+	}
+}
+
+static enum gc_verdict reach(struct gc_block *block, const struct gc_device *device)
+{
+	if (!device || gc_load(block->reached_by) >> device->ordinal & 1)
+		return GC_ADDRESS_LIVE;
+	if (ask_access(block, device->ordinal)) {
+		__atomic_or_fetch(&block->reached_by, UINT64_C(1) << device->ordinal, __ATOMIC_RELAXED);
+		return GC_ADDRESS_LIVE;
+	}
+	if (block->kind != GC_MEMORY_MAPPING)
+		return GC_ADDRESS_OTHER_DEVICE;
+	return block->device >= 0 && block->device != device->ordinal && ask_access(block, block->device) ?
+		       GC_ADDRESS_OTHER_DEVICE :
+		       GC_ADDRESS_UNMAPPED;
+}
+
+/* Freed pinned memory stays mapped while the driver's chunk around it is in use, and then looks like the program's. */
+static bool in_pinned_chunk(uint64_t address)
+{
+	enum { CHUNK = 2 << 20 };
+	struct gc_range span = { address & -(uint64_t)CHUNK, CHUNK };
+	GC_LOCKED(GC_LOCK_STATE);
+
+	for (struct gc_block *block; (block = gc_blocks_take_from(&span));)
+		if (!block->freed && (block->kind == GC_MEMORY_PINNED || block->kind == GC_MEMORY_MANAGED))
+			return true;
+	return false;
+}
+
+/* The address may since have gone to an unseen allocation, or to the program's own mmap. */
+static bool still_freed(const struct gc_block *block, uint64_t address, const struct answer *answer)
+{
+	/* The driver keeps stream-ordered memory until the stream gets to the free. */
+	if (answer->type)
+		return block->kind == GC_MEMORY_STREAM_ORDERED && answer->pool && block->owner &&
+		       answer->pool == gc_handle_of(block->owner);
+	return !gc_readable((const void *)address, 1) || in_pinned_chunk(address);
+}
+
+static struct gc_block *adopt(uint64_t address, const struct answer *answer)
+{
+	CUdeviceptr base;
+	size_t size;
+
+	/* For virtual memory, only this call gives the one mapping. */
+	if (GC_DRIVER(cuMemGetAddressRange_v2)(&base, &size, address) != CUDA_SUCCESS || address - base >= size)
+		return NULL;
+
+	const struct gc_block *first = gc_allocation_at(base);
+	const struct gc_block *last = gc_allocation_at(base + size - 1);
+	if ((first && !first->freed && first->kind != GC_MEMORY_OPAQUE) ||
+	    (last && !last->freed && last->kind != GC_MEMORY_OPAQUE))
+		return NULL;
+	return gc_block_add(&(struct gc_block){
+		.base = base, .size = size, .kind = GC_MEMORY_OPAQUE, .device = (int8_t)answer->device });
+}
+
+GC_COLD static struct gc_place place_from_driver(uint64_t address, struct gc_block *freed)
+{
+	struct answer answer = ask(address);
+	struct gc_place place = { .verdict = GC_ADDRESS_LIVE, .address = address };
+
+	if (freed && still_freed(freed, address, &answer)) {
+		place.verdict = freed->kind == GC_MEMORY_MAPPING ? GC_ADDRESS_UNMAPPED : GC_ADDRESS_FREED;
+		place.allocation = place.block = freed;
+	} else if (answer.type) {
+		place.allocation = place.block = adopt(address, &answer);
+	} else if (answer.size) {
+		place.verdict = GC_ADDRESS_UNMAPPED;
+	} else {
+		place.verdict = gc_readable((const void *)address, 1) ? GC_ADDRESS_PAGEABLE : GC_ADDRESS_NOWHERE;
+	}
+	if (freed && place.verdict == GC_ADDRESS_PAGEABLE)
+		gc_block_forget(freed);
+	return place;
+}
+
+struct gc_place gc_place_of(uint64_t address, const struct gc_device *device)
+{
+	struct gc_block *allocation = gc_allocation_at(address);
+
+	if (!allocation || allocation->freed)
+		return place_from_driver(address, allocation);
+
+	struct gc_block *block = gc_innermost(allocation, address);
+	return (struct gc_place){ block->freed ? GC_ADDRESS_FREED : reach(allocation, device), address, allocation,
+				  block };
+}
+
+bool gc_is_end_pointer(uint64_t address)
+{
+	struct gc_block *allocation = gc_allocation_at(address - 1);
+	const struct gc_block *block = gc_innermost(allocation, address - 1);
+
+	if (block && !block->freed)
+		return block->base + block->size == address;
+	return !allocation && gc_driver_knows(address - 1) && !gc_driver_knows(address);
+}
+
+void gc_say_block(struct gc_finding *finding, const struct gc_block *shared)
+{
+	static const char *const nouns[] = {
+		[GC_MEMORY_DEVICE] = "allocation",
+		[GC_MEMORY_MANAGED] = "managed allocation",
+		[GC_MEMORY_PINNED] = "pinned host allocation",
+		[GC_MEMORY_REGISTERED] = "registered host range",
+		[GC_MEMORY_STREAM_ORDERED] = "stream-ordered allocation",
+		[GC_MEMORY_MAPPING] = "mapping",
+		[GC_MEMORY_IMPORTED] = "imported allocation",
+		[GC_MEMORY_GLOBAL] = "global variable",
+		[GC_MEMORY_POOL_BLOCK] = "pool block",
+		[GC_MEMORY_OPAQUE] = "allocation",
+	};
+	GC_AUTOFREE char *name = NULL;
+	struct gc_block block = gc_block_snapshot(shared, &name, NULL);
+	const char *ended = block.kind == GC_MEMORY_MAPPING ? "unmapped" : "freed";
+
+	gc_say(finding, "a %" PRIu64 " B %s", block.size, nouns[block.kind]);
+	if (name)
+		gc_say(finding, " '%s'", name);
+	if (block.device >= 0 && !gc_is_host_memory(&block))
+		gc_say(finding, " of GPU %d", block.device);
+	if (block.freed)
+		gc_say(finding, " that was %s", ended);
+	if (block.freed && block.released.api)
+		gc_say(finding, " by %s", gc_origin_api(&block.released));
+	gc_datum(finding, "allocation_size", block.size);
+	gc_relate(finding, block.freed ? block.released.stack : NULL, "the memory was %s here", ended);
+	gc_relate(finding, block.allocated.stack, "the memory was allocated here");
+}
+
+void gc_say_place(struct gc_finding *finding, const struct gc_place *place)
+{
+	if (place->block) {
+		if (place->address == place->block->base)
+			gc_say(finding, "at the start of ");
+		else
+			gc_say(finding, "%" PRIu64 " B into ", place->address - place->block->base);
+		gc_say_block(finding, place->block);
+	} else if (place->verdict == GC_ADDRESS_PAGEABLE) {
+		gc_say(finding, "in pageable host memory");
+	} else if (place->verdict == GC_ADDRESS_UNMAPPED) {
+		gc_say(finding, "in reserved addresses with nothing mapped");
+	} else {
+		gc_say(finding, place->verdict == GC_ADDRESS_LIVE ? "in memory that was allocated unseen" :
+								    "in no known memory");
+	}
+}

@@ -1,0 +1,36 @@
+/* What an address is, confirmed with the driver wherever the answer could lead to a finding. Hold no lock. */
+#pragma once
+
+#include "cuda/memory/block.h"
+
+enum gc_verdict {
+	GC_ADDRESS_LIVE,
+	GC_ADDRESS_FREED,
+	GC_ADDRESS_UNMAPPED,	 /* reserved, or mapped without access for anyone who asks */
+	GC_ADDRESS_OTHER_DEVICE, /* live, but out of this device's reach */
+	GC_ADDRESS_PAGEABLE,
+	GC_ADDRESS_NOWHERE,
+};
+
+struct gc_place {
+	enum gc_verdict verdict;
+	uint64_t address;
+	struct gc_block *allocation; /* NULL if there is none */
+	struct gc_block *block;	     /* the same, or a pool block within it */
+};
+
+/* `device` is the one that needs access, or NULL if any will do, as for a copy. Unseen memory is adopted. */
+struct gc_place gc_place_of(uint64_t address, const struct gc_device *device);
+/* Whether `address` is just past a live block, which makes it a valid pointer whatever lies there. */
+bool gc_is_end_pointer(uint64_t address);
+/* Whether the driver still has memory at `address`. */
+bool gc_driver_knows(uint64_t address);
+
+/* Appends a phrase such as "16 B into a freed 1000 B allocation of GPU 0", and relates the block's stacks. */
+void gc_say_place(struct gc_finding *finding, const struct gc_place *place);
+/* Only the block's part of that: "a freed 1000 B allocation of GPU 0". */
+void gc_say_block(struct gc_finding *finding, const struct gc_block *block);
+
+void gc_peer_access_set(const struct gc_device *from, const struct gc_device *owner, bool enabled);
+/* The record of a pool, adopted if it was never seen. May be NULL. */
+struct gc_memory_pool *gc_memory_pool_get(CUmemoryPool handle);

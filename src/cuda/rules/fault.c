@@ -1,0 +1,273 @@
+/* After a sticky error, works out which launch is likeliest to have caused it. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/lock.h"
+#include "base/text.h"
+#include "cuda/graphs/executable.h"
+#include "cuda/rules/failure.h"
+#include "cuda/rules/launch-rules.h"
+
+GC_RULE(kernel_fault) = {
+	.id = "kernel-fault",
+	.severity = GC_ERROR,
+	.summary = "a kernel faulted: an illegal or misaligned address, a trap, an assert or the like",
+	.explanation =
+		"The error surfaces at whichever call comes next, and from then on at all. It is reported once, with "
+		"the launches since the last clean synchronization. The first is the likeliest culprit, judged "
+		"by where its arguments point; gpucheck does not see inside kernels.",
+	.fix = "Run with GPUCHECK_SYNC=1 for the exact launch and its stack, or under compute-sanitizer for the line "
+	       "in the kernel.",
+	.example = "kernel<<<blocks, 256>>>(NULL, n); // a later call fails with an illegal address\n"
+		   "kernel<<<blocks, 256>>>(data, n); // fixed",
+};
+
+enum { LISTED_LAUNCHES = 8 };
+
+/* How much a clue points to its launch. */
+enum weight { NO_CLUE, NULL_POINTER, STRUCT_WORD, ODD_ADDRESS, BAD_WORD, BAD_POINTER };
+
+struct suspect {
+	struct gc_past_launch launch; /* its object is pinned */
+	const struct gc_device *device;
+	size_t age; /* how many launches its thread has made since */
+	enum weight weight;
+	const struct gc_function *function; /* that the clue is about */
+	const struct gc_stack *recorded;    /* where, if that is a graph's */
+	struct gc_slot slot;
+	struct gc_place place;
+	bool bare_trap;
+};
+
+struct lineup {
+	struct suspect *suspects;
+	size_t count;
+};
+
+bool gc_is_fault(CUresult result)
+{
+	enum { TENSOR_MEMORY_LEAK = 721 };
+
+	return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
+	       result == CUDA_ERROR_ASSERT ||
+	       (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED) ||
+	       result == (CUresult)TENSOR_MEMORY_LEAK || result == CUDA_ERROR_ECC_UNCORRECTABLE ||
+	       result == CUDA_ERROR_NVLINK_UNCORRECTABLE || result == CUDA_ERROR_CONTAINED;
+}
+
+static const struct gc_context *context_of(const struct gc_past_launch *launch)
+{
+	const struct gc_context *context = launch->stream->object.context;
+
+	return context ? context->home : launch->object->context;
+}
+
+static void add_if_pending(struct lineup *lineup, struct gc_past_launch launch, size_t age)
+{
+	const struct gc_context *context = launch.object && launch.stream ? context_of(&launch) : NULL;
+
+	if (!context || !launch.object->pins || (uint32_t)launch.object->serial != launch.serial ||
+	    (uint32_t)context->order.syncs != launch.syncs || launch.position <= launch.stream->order.finished ||
+	    !gc_reserve(&lineup->suspects, lineup->count, sizeof(*lineup->suspects)))
+		return;
+	gc_object_pin((struct gc_object *)launch.object);
+	lineup->suspects[lineup->count++] = (struct suspect){ .launch = launch, .device = context->device, .age = age };
+}
+
+static struct lineup gather(const struct gc_thread *only)
+{
+	struct lineup lineup = { 0 };
+	GC_LOCKED(GC_LOCK_STATE);
+
+	for (const struct gc_thread *thread = NULL; (thread = gc_thread_next(thread));) {
+		const struct gc_history *history = !only || thread == only ? gc_load(thread->history) : NULL;
+		uint64_t count = history ? gc_load(history->count) : 0;
+
+		/* The oldest entry is the one being overwritten. */
+		for (size_t age = 0; age < gc_min(count, only ? 1 : GC_HISTORY_LENGTH - 1); age++)
+			add_if_pending(&lineup, history->launches[(count - 1 - age) % GC_HISTORY_LENGTH], age);
+	}
+	return lineup;
+}
+
+static enum weight weigh_word(const struct suspect *suspect, const struct gc_place *place, bool is_pointer,
+			      CUresult fault)
+{
+	const struct gc_block *block = place->block;
+
+	if (fault == CUDA_ERROR_MISALIGNED_ADDRESS)
+		return place->verdict == GC_ADDRESS_LIVE && place->address % 16 ?
+			       ODD_ADDRESS + (place->address % 4 != 0) :
+			       NO_CLUE;
+	if (fault != CUDA_ERROR_ILLEGAL_ADDRESS || place->verdict == GC_ADDRESS_LIVE)
+		return NO_CLUE;
+	if (place->verdict == GC_ADDRESS_NOWHERE)
+		return !is_pointer ? NO_CLUE : place->address ? ODD_ADDRESS : NULL_POINTER;
+	if ((place->verdict == GC_ADDRESS_PAGEABLE && suspect->device->reads_pageable) ||
+	    gc_is_end_pointer(place->address) ||
+	    (block && block->freed && (int32_t)(block->freed_at - suspect->launch.frees) > 0))
+		return NO_CLUE;
+	return is_pointer ? BAD_POINTER : BAD_WORD;
+}
+
+static void examine_kernel(struct suspect *suspect, CUresult fault)
+{
+	const struct gc_function *function = suspect->function = (const struct gc_function *)suspect->launch.object;
+	const struct gc_signature *signature = function->signature;
+
+	for (size_t i = 0; i < gc_min(signature->slot_count, GC_HISTORY_WORDS); i++) {
+		struct gc_place place = gc_place_of(suspect->launch.words[i], suspect->device);
+		enum weight weight = weigh_word(suspect, &place, i < signature->pointer_count, fault);
+
+		if (signature->slots[i].in_struct || signature->from_nvidia)
+			weight = gc_min(weight, STRUCT_WORD);
+		if (weight <= suspect->weight)
+			continue;
+		suspect->weight = weight;
+		suspect->slot = signature->slots[i];
+		suspect->place = place;
+	}
+	if ((fault == CUDA_ERROR_LAUNCH_FAILED || fault == CUDA_ERROR_ILLEGAL_INSTRUCTION) &&
+	    gc_is_bare_trap(function, suspect->device)) {
+		suspect->bare_trap = true;
+		suspect->weight = BAD_POINTER;
+	}
+}
+
+static void examine_graph(struct suspect *suspect)
+{
+	const struct gc_executable *executable = (const struct gc_executable *)suspect->launch.object;
+	GC_LOCKED(GC_LOCK_STATE);
+
+	for (const struct gc_step *step = executable->steps; step < executable->steps + executable->count; step++) {
+		for (size_t i = 0; step->work && step->work->function && !step->disabled && i < step->work->count;
+		     i++) {
+			const struct gc_reference *reference = &step->work->references[i];
+			enum weight weight = reference->certain ? BAD_POINTER : BAD_WORD;
+
+			if (!gc_reference_is_lost(reference) || weight <= suspect->weight)
+				continue;
+			suspect->weight = weight;
+			suspect->function = step->work->function;
+			suspect->recorded = step->work->origin.stack;
+			suspect->slot = reference->slot;
+			suspect->place = (struct gc_place){ GC_ADDRESS_FREED, reference->address, reference->block,
+							    reference->block };
+		}
+	}
+}
+
+static int likeliest_first(const void *a, const void *b)
+{
+	const struct suspect *first = a;
+	const struct suspect *second = b;
+
+	return first->weight != second->weight ? (int)second->weight - (int)first->weight :
+						 (int)first->age - (int)second->age;
+}
+
+static void say_name(struct gc_finding *finding, const struct suspect *suspect)
+{
+	GC_AUTOFREE char *name = suspect->function ? gc_readable_name(suspect->function->name) : NULL;
+
+	gc_say(finding, "%s%s", name ? name : "a graph", suspect->recorded ? " in a graph" : "");
+}
+
+static void say_clue(struct gc_finding *finding, const struct suspect *suspect, CUresult fault)
+{
+	if (suspect->bare_trap) {
+		gc_say(finding, ", whose code is only a trap: nvcc leaves that for a wmma load or store on local "
+				"memory (matrix-address-space)");
+		return;
+	}
+
+	GC_AUTOFREE char *argument =
+		gc_slot_phrase(suspect->function->signature, suspect->function->name, suspect->slot);
+	gc_datum(finding, "argument", suspect->slot.parameter);
+	if (!suspect->place.address) {
+		gc_say(finding, ": %s is NULL", argument);
+		return;
+	}
+	gc_say(finding, ": %s is 0x%" PRIx64 ", ", argument, suspect->place.address);
+	if (fault == CUDA_ERROR_MISALIGNED_ADDRESS)
+		gc_say(finding, "%" PRIu64 " mod 16, ", suspect->place.address % 16);
+	gc_say_place(finding, &suspect->place);
+	if (suspect->place.verdict == GC_ADDRESS_OTHER_DEVICE)
+		gc_say(finding, ", out of reach of GPU %d", suspect->device->ordinal);
+}
+
+static void say_lineup(struct gc_finding *finding, const struct lineup *lineup, CUresult fault, bool exact)
+{
+	const struct suspect *first = lineup->suspects;
+
+	if (exact || lineup->count == 1)
+		gc_say(finding, exact ? " from " : " after the only launch since the last synchronization, ");
+	else
+		gc_say(finding, first->weight ? "; the likeliest launch is " :
+						"; no argument stands out, and the last launch was ");
+	say_name(finding, first);
+	if (first->weight)
+		say_clue(finding, first, fault);
+	gc_relate(finding, first->recorded, "the node was recorded here");
+	gc_relate(finding, exact ? NULL : first->launch.stack, "it was launched here");
+	for (size_t i = 1; i < gc_min(lineup->count, LISTED_LAUNCHES); i++) {
+		gc_say(finding, i == 1 ? ". Also since the last synchronization: " : "; ");
+		say_name(finding, &first[i]);
+	}
+	if (lineup->count > LISTED_LAUNCHES)
+		gc_say(finding, "; and %zu more", lineup->count - LISTED_LAUNCHES);
+}
+
+static void report(struct gc_call *call, const struct lineup *lineup, CUresult fault, bool exact)
+{
+	const struct suspect *first = lineup->suspects;
+	struct gc_kernel_subject subject = { first && first->function ? first->function->name : NULL,
+					     first ? first->device : NULL };
+
+	gc_set_kernel_subject(call, &subject);
+
+	struct gc_finding *finding = gc_find(&call->check, &gc_rule_kernel_fault);
+	if (!finding)
+		return;
+	gc_say(finding, "%s", gc_result_name(fault));
+	if (first)
+		say_lineup(finding, lineup, fault, exact);
+	else
+		gc_say(finding, ", with no launch seen since the last synchronization");
+	if (exact)
+		gc_advise(finding, "Run under compute-sanitizer for the line in the kernel.");
+	gc_datum(finding, "result", fault);
+	gc_datum(finding, "launches", lineup->count);
+	gc_submit(finding);
+}
+
+static atomic_bool reported;
+
+void gc_faults_rearm(void)
+{
+	reported = false;
+}
+
+void gc_report_fault(struct gc_call *call, CUresult fault, bool exact)
+{
+	if (atomic_exchange(&reported, true))
+		return;
+
+	struct lineup lineup = gather(exact ? call->thread : NULL);
+	for (struct suspect *suspect = lineup.suspects; suspect < lineup.suspects + lineup.count; suspect++) {
+		if (suspect->launch.object->kind == GC_KIND_CUfunction)
+			examine_kernel(suspect, fault);
+		else if (fault == CUDA_ERROR_ILLEGAL_ADDRESS)
+			examine_graph(suspect);
+	}
+	if (lineup.count)
+		qsort(lineup.suspects, lineup.count, sizeof(*lineup.suspects), likeliest_first);
+	call->check.pass = GC_PASS_CONFIRMED;
+	report(call, &lineup, fault, exact);
+	call->check.describe = NULL;
+
+	GC_LOCKED(GC_LOCK_STATE);
+	for (size_t i = 0; i < lineup.count; i++)
+		gc_object_unpin((struct gc_object *)lineup.suspects[i].launch.object);
+	free(lineup.suspects);
+}

@@ -1,0 +1,68 @@
+#include <inttypes.h>
+
+#include "cuda/rules/memory-rules.h"
+#include "preload/process.h"
+
+GC_RULE(invalid_free) = {
+	.id = "invalid-free",
+	.severity = GC_ERROR,
+	.summary = "memory is freed twice, from the middle, or with the wrong call",
+	.explanation =
+		"Such calls mostly sit in destructors, where their failure is ignored. Had the address been handed out "
+		"again, a second free would have freed someone else's memory. Unregistering memory that is not "
+		"registered is a note, and nothing is reported while the process exits.",
+	.fix = "Free each allocation once, by the pointer that it came with and the call that matches its allocator.",
+	.example = "cudaMallocHost(&data, size); cudaFree(data);     // the wrong call\n"
+		   "cudaMallocHost(&data, size); cudaFreeHost(data); // fixed",
+};
+
+static const char *releasing_call(enum gc_memory_kind kind)
+{
+	static const char *const calls[] = {
+		[GC_MEMORY_DEVICE] = "cuMemFree",
+		[GC_MEMORY_MANAGED] = "cuMemFree",
+		[GC_MEMORY_PINNED] = "cuMemFreeHost",
+		[GC_MEMORY_REGISTERED] = "cuMemHostUnregister",
+		[GC_MEMORY_STREAM_ORDERED] = "cuMemFreeAsync",
+		[GC_MEMORY_MAPPING] = "cuMemUnmap",
+		[GC_MEMORY_IMPORTED] = "the call that closes it",
+		[GC_MEMORY_GLOBAL] = "unloading its module",
+		[GC_MEMORY_POOL_BLOCK] = "its pool",
+	};
+
+	return calls[kind];
+}
+
+void gc_check_free(struct gc_call *call, uint64_t address)
+{
+	struct gc_place place = gc_place_of(address, NULL);
+	const struct gc_block *block = place.allocation;
+	bool refused = call->check.pass == GC_PASS_REFUSED;
+	bool unregistering = call->result == CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED && refused;
+
+	/* About memory that was never seen, only the driver's refusal is evidence, and not of what is wrong. */
+	if (block ? block->kind == GC_MEMORY_OPAQUE : !refused || place.verdict == GC_ADDRESS_LIVE)
+		return;
+	if (!refused && !block->freed && (address == block->base || gc_is_host_memory(block)))
+		return;
+	if (gc_process_exiting()) {
+		call->check.explained = true;
+		return;
+	}
+
+	struct gc_finding *finding = gc_find_at_most(&call->check, &gc_rule_invalid_free,
+						     unregistering && !block ? GC_NOTE : gc_history_ceiling());
+	if (!finding)
+		return;
+	place.block = place.allocation;
+	gc_say(finding, "%s is given 0x%" PRIx64 ", ", call->check.api, address);
+	gc_say_place(finding, &place);
+	if (block && block->freed)
+		gc_say(finding, " already");
+	else if (block && address == block->base)
+		gc_say(finding, ", which is released by %s", releasing_call(block->kind));
+	else if (block)
+		gc_say(finding, ", not its start");
+	gc_datum(finding, "address", address);
+	gc_submit(finding);
+}

@@ -1,0 +1,128 @@
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/lock.h"
+#include "cuda/callers.h"
+#include "cuda/rules/memory-rules.h"
+
+GC_RULE(leak) = {
+	.id = "leak",
+	.severity = GC_NOTE,
+	.summary = "memory was still allocated at exit",
+	.explanation =
+		"The ten call stacks that hold the most are listed. Memory that was used through interior pointers "
+		"is taken for a sub-allocator's and left out, as is that of NVIDIA's libraries.",
+	.fix = "Free it, if the program is to run for long or to allocate there again.",
+	.example = "for (;;) { cudaMalloc(&data, size); step(data); }                 // grows\n"
+		   "for (;;) { cudaMalloc(&data, size); step(data); cudaFree(data); } // fixed",
+};
+
+GC_RULE(idle_context) = {
+	.id = "idle-context",
+	.severity = GC_NOTE,
+	.summary = "a context was opened on a GPU where the process ran nothing",
+	.explanation =
+		"Each context takes hundreds of megabytes. When every rank of a job opens one on GPU 0, by calling "
+		"CUDA before choosing its device or from a helper thread, rank 0 runs out of memory.",
+	.fix = "Set the device first on every thread that calls CUDA, or hide the other GPUs with "
+	       "CUDA_VISIBLE_DEVICES.",
+	.example = "void watchdog() { cudaEventQuery(event); }                     // opens GPU 0\n"
+		   "void watchdog() { cudaSetDevice(rank); cudaEventQuery(event); } // fixed",
+};
+
+enum { LISTED_LEAKS = 10 };
+
+struct leak {
+	struct gc_origin origin;
+	uint64_t bytes;
+	uint64_t blocks;
+};
+
+static bool may_be_leak(const struct gc_block *block)
+{
+	bool owned = block->kind == GC_MEMORY_DEVICE || block->kind == GC_MEMORY_MANAGED ||
+		     block->kind == GC_MEMORY_PINNED || block->kind == GC_MEMORY_STREAM_ORDERED;
+
+	return owned && !block->used_within && !block->divided;
+}
+
+static size_t collect(struct leak **leaks)
+{
+	size_t count = 0;
+	GC_LOCKED(GC_LOCK_STATE);
+
+	for (const struct gc_block *block = NULL; (block = gc_blocks_next(block));) {
+		size_t i = count;
+
+		if (!may_be_leak(block))
+			continue;
+		while (i && (*leaks)[i - 1].origin.stack != block->allocated.stack)
+			i--;
+		if (!i && !gc_reserve(leaks, count, sizeof(**leaks)))
+			break;
+		if (!i)
+			(*leaks)[(i = ++count) - 1] = (struct leak){ .origin = block->allocated };
+		(*leaks)[i - 1].bytes += block->size;
+		(*leaks)[i - 1].blocks++;
+	}
+	return count;
+}
+
+static int larger_first(const void *a, const void *b)
+{
+	uint64_t first = ((const struct leak *)a)->bytes;
+	uint64_t second = ((const struct leak *)b)->bytes;
+
+	return (first < second) - (first > second);
+}
+
+static void report_leak(const struct leak *leak)
+{
+	struct gc_check check = { .api = gc_origin_api(&leak->origin) };
+	struct gc_finding *finding = gc_find_at(&check, &gc_rule_leak, leak->origin.stack);
+
+	if (!finding)
+		return;
+	gc_say(finding, "%" PRIu64 " B in %" PRIu64 " allocation%s made here %s never freed", leak->bytes, leak->blocks,
+	       leak->blocks == 1 ? "" : "s", leak->blocks == 1 ? "was" : "were");
+	gc_datum(finding, "bytes", leak->bytes);
+	gc_datum(finding, "allocations", leak->blocks);
+	gc_submit(finding);
+}
+
+static void check_leaks(void)
+{
+	GC_AUTOFREE struct leak *leaks = NULL;
+	size_t count = collect(&leaks);
+
+	if (count)
+		qsort(leaks, count, sizeof(*leaks), larger_first);
+	for (size_t i = 0, listed = 0; i < count && listed < LISTED_LEAKS; i++) {
+		if (gc_made_by_nvidia_library(leaks[i].origin.stack))
+			continue;
+		report_leak(&leaks[i]);
+		listed++;
+	}
+}
+
+static void report_idle(const struct gc_device *device)
+{
+	struct gc_check check = { .api = gc_origin_api(&device->opened) };
+	struct gc_finding *finding = gc_find_at(&check, &gc_rule_idle_context, device->opened.stack);
+
+	if (!finding)
+		return;
+	gc_say(finding, "a context was opened here on GPU %d, where this process ran nothing", device->ordinal);
+	gc_datum(finding, "device", device->ordinal);
+	gc_submit(finding);
+}
+
+void gc_check_leftovers(void)
+{
+	if (gc_would_be_seen(&gc_rule_leak))
+		check_leaks();
+	for (const struct gc_device *device = NULL;
+	     gc_would_be_seen(&gc_rule_idle_context) && (device = gc_device_next(device));)
+		if (device->opened.api && !device->used)
+			report_idle(device);
+}

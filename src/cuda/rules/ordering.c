@@ -1,0 +1,153 @@
+#include "cuda/rules/ordering.h"
+
+#include "base/text.h"
+
+GC_RULE(unordered_stream_access) = {
+	.id = "unordered-stream-access",
+	.severity = GC_WARNING,
+	.summary = "memory is used or freed on a stream that is not ordered after its allocation or its last use",
+	.explanation =
+		"Stream-ordered memory exists from its allocation to its free only in the order of streams, which "
+		"events, host waits and the legacy stream extend. Pinned memory is also reported when it is freed "
+		"under another context's copy, for which the driver does not wait. A kernel on a non-blocking "
+		"stream after an upload from pageable memory is a note. Where order may come from something unseen, "
+		"nothing is reported.",
+	.fix = "Record an event after the earlier operation and make the later one's stream wait for it.",
+	.example = "kernel<<<1, 256, 0, a>>>(data); cudaFreeAsync(data, b); // b does not follow a\n"
+		   "kernel<<<1, 256, 0, a>>>(data); cudaFreeAsync(data, a); // fixed",
+};
+
+void gc_record_use(struct gc_block *block, struct gc_stream *stream, const struct gc_function *kernel)
+{
+	/* Freeing pinned memory waits for its own context, and for no other. */
+	bool foreign_copy =
+		block && !kernel && gc_is_host_memory(block) && block->context != stream->object.context->home;
+
+	if (!block || block->freed || !(foreign_copy || block->kind == GC_MEMORY_STREAM_ORDERED))
+		return;
+
+	gc_stamp earlier = __atomic_exchange_n(&block->last_use, gc_order_stamp(stream), __ATOMIC_ACQ_REL);
+	struct gc_clock *uses = gc_order_precedes(earlier, stream) ? NULL : gc_clock_at(&block->earlier_uses);
+	if (uses)
+		gc_stamp_raise(&uses->lanes[earlier % GC_LANES], earlier);
+	block->last_kernel = kernel;
+	block->last_kernel_serial = kernel ? kernel->object.serial : 0;
+}
+
+static struct gc_finding *begin(struct gc_check *check, enum gc_severity ceiling)
+{
+	return gc_find_at_most(check, &gc_rule_unordered_stream_access, gc_min(ceiling, gc_history_ceiling()));
+}
+
+static void say_early_use(struct gc_finding *finding, const char *what, const struct gc_stream *stream,
+			  const struct gc_block *block)
+{
+	gc_say(finding, "%s is in ", what);
+	gc_say_block(finding, block);
+	gc_say(finding, " but is used on ");
+	gc_say_stream(finding, stream);
+	if (block->kind == GC_MEMORY_STREAM_ORDERED) {
+		gc_say(finding, " that is not ordered after the allocation");
+		return;
+	}
+	gc_say(finding, " that is not ordered after an upload from pageable memory, which may not have arrived");
+	gc_advise(finding, "Make the copy with cuMemcpyHtoDAsync on the kernel's stream.");
+}
+
+/* A captured operation runs at some later replay. */
+static bool is_too_early(const struct gc_block *block, const struct gc_stream *stream)
+{
+	return !stream->capture && !gc_order_precedes(gc_load(block->ready), stream);
+}
+
+void gc_check_launch_order(struct gc_check *check, const struct gc_cuda_launch *launch, struct gc_slot slot,
+			   const struct gc_place *place)
+{
+	struct gc_block *block = place->allocation;
+	bool upload = block->kind != GC_MEMORY_STREAM_ORDERED;
+	bool early = is_too_early(block, launch->stream) && (!upload || launch->stream->non_blocking);
+
+	/* An upload is held against its first kernel only. */
+	if (upload && block->ready && !(early && check->pass == GC_PASS_CACHED))
+		gc_store(block->ready, 0);
+	if (!early || gc_ends_another_argument(launch, place->address))
+		return;
+
+	struct gc_finding *finding = begin(check, upload ? GC_NOTE : GC_ERROR);
+	if (!finding)
+		return;
+
+	GC_AUTOFREE char *argument = gc_slot_phrase(launch->function->signature, launch->function->name, slot);
+	gc_say(finding, "%s: ", gc_kernel_of(finding));
+	say_early_use(finding, argument, launch->stream, block);
+	gc_datum(finding, "argument", slot.parameter);
+	gc_submit(finding);
+}
+
+void gc_check_transfer_order(struct gc_check *check, const struct gc_stream *stream, const char *name,
+			     const struct gc_block *block)
+{
+	if (gc_likely(block->kind != GC_MEMORY_STREAM_ORDERED) || !is_too_early(block, stream))
+		return;
+
+	struct gc_finding *finding = begin(check, GC_ERROR);
+	if (!finding)
+		return;
+	say_early_use(finding, name, stream, block);
+	gc_submit(finding);
+}
+
+static bool follows_earlier_uses(const struct gc_block *block, const struct gc_stream *stream)
+{
+	const struct gc_clock *uses = gc_load(block->earlier_uses);
+
+	for (size_t i = 0; uses && i < GC_LANES; i++)
+		if (!gc_order_precedes(gc_load(uses->lanes[i]), stream))
+			return false;
+	return true;
+}
+
+void gc_check_free_order(struct gc_check *check, const struct gc_stream *stream, const struct gc_block *block)
+{
+	bool after_last = gc_order_precedes(gc_load(block->last_use), stream);
+	bool after_earlier = follows_earlier_uses(block, stream);
+	/* A synchronous free does wait for the allocation itself. */
+	bool after_allocation =
+		!stream || block->kind != GC_MEMORY_STREAM_ORDERED || gc_order_precedes(block->ready, stream);
+
+	if (gc_likely(after_last && after_earlier && after_allocation))
+		return;
+
+	struct gc_finding *finding = begin(check, GC_ERROR);
+	if (!finding)
+		return;
+
+	GC_AUTOFREE char *kernel = NULL;
+	gc_block_snapshot(block, NULL, &kernel);
+	GC_AUTOFREE char *readable = gc_readable_name(kernel);
+	gc_say_block(finding, block);
+	if (stream) {
+		gc_say(finding, " is freed on ");
+		gc_say_stream(finding, stream);
+		gc_say(finding, " that is not ordered after ");
+	} else {
+		gc_say(finding, " is released by %s, which does not wait for ", check->api);
+		gc_advise(finding, "Synchronize the stream that uses the memory first.");
+	}
+	if (!after_last)
+		gc_say(finding, "its last use, by %s", readable ? readable : "a copy or fill");
+	else
+		gc_say(finding, after_earlier ? "its allocation" : "a use on another stream");
+	gc_submit(finding);
+}
+
+bool gc_ends_another_argument(const struct gc_cuda_launch *launch, uint64_t address)
+{
+	const struct gc_signature *signature = launch->function->signature;
+	const struct gc_block *before = gc_innermost(gc_allocation_peek(address - 1), address - 1);
+
+	for (size_t i = 0; before && before->base + before->size == address && i < signature->pointer_count; i++)
+		if (gc_launch_word(launch, signature->slots[i]) - before->base < before->size)
+			return true;
+	return false;
+}

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cuda/launch.h"
+#include "cuda/memory/verdict.h"
+
+/* Whether uses of this allocation have to be checked against the order of streams, and recorded. */
+static inline bool gc_order_matters(const struct gc_block *allocation)
+{
+	return allocation->kind == GC_MEMORY_STREAM_ORDERED || gc_load(allocation->ready);
+}
+
+void gc_check_launch_order(struct gc_check *check, const struct gc_cuda_launch *launch, struct gc_slot slot,
+			   const struct gc_place *place);
+void gc_check_transfer_order(struct gc_check *check, const struct gc_stream *stream, const char *name,
+			     const struct gc_block *allocation);
+/* `stream` is NULL for a synchronous call. */
+void gc_check_free_order(struct gc_check *check, const struct gc_stream *stream, const struct gc_block *allocation);
+
+/* The operation just enqueued uses `allocation`, which may be NULL. `kernel` is NULL for a copy or fill. */
+void gc_record_use(struct gc_block *allocation, struct gc_stream *stream, const struct gc_function *kernel);
+
+/* Whether `address` is the end of a block that another pointer argument is in, as with (begin, end). */
+bool gc_ends_another_argument(const struct gc_cuda_launch *launch, uint64_t address);

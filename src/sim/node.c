@@ -1,0 +1,200 @@
+/* Adding and changing graph nodes. */
+#include "sim/sim.h"
+
+static CUresult validate_kernel(const CUDA_KERNEL_NODE_PARAMS *node)
+{
+	if (!node)
+		return CUDA_ERROR_INVALID_VALUE;
+
+	CUlaunchConfig config = {
+		node->gridDimX,
+		node->gridDimY,
+		node->gridDimZ,
+		node->blockDimX,
+		node->blockDimY,
+		node->blockDimZ,
+		node->sharedMemBytes,
+		NULL,
+		NULL,
+		0,
+	};
+	const struct sim_function *function = sim_get(SIM_FUNCTION, node->func);
+	struct sim_context *context = function ? function->object.context : sim_get(SIM_CONTEXT, node->ctx);
+	if (!context)
+		SIM_TRY(sim_current(&context));
+	return sim_validate_launch(&config, node->func ? (void *)node->func : node->kern, context, node->kernelParams,
+				   node->extra);
+}
+
+static CUresult validate(CUgraphNodeType type, const void *parameters)
+{
+	switch (type) {
+	case CU_GRAPH_NODE_TYPE_KERNEL:
+		return validate_kernel(parameters);
+	case CU_GRAPH_NODE_TYPE_MEMCPY:
+		return sim_validate_copy(parameters);
+	case CU_GRAPH_NODE_TYPE_MEMSET:
+		return sim_validate_fill(parameters);
+	case CU_GRAPH_NODE_TYPE_GRAPH:
+		return sim_get(SIM_GRAPH, parameters) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+	case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+		return CUDA_ERROR_NOT_SUPPORTED;
+	default:
+		return CUDA_SUCCESS;
+	}
+}
+
+static const void *parameters_in(const CUgraphNodeParams *node)
+{
+	if (node->type == CU_GRAPH_NODE_TYPE_MEMCPY)
+		return &node->memcpy.copyParams;
+	return node->type == CU_GRAPH_NODE_TYPE_GRAPH ? (const void *)node->graph.graph : &node->kernel;
+}
+
+static CUresult add(CUgraphNode *handle, CUgraph graph, CUgraphNodeType type, const void *parameters)
+{
+	if (!handle || !sim_get(SIM_GRAPH, graph))
+		return CUDA_ERROR_INVALID_VALUE;
+	SIM_TRY(validate(type, parameters));
+	*handle = (CUgraphNode)sim_new_node((struct sim_graph *)graph, type);
+	if (type == CU_GRAPH_NODE_TYPE_GRAPH)
+		sim_embed_graph((struct sim_node *)*handle, (CUgraph)parameters);
+	if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
+		CUDA_MEM_ALLOC_NODE_PARAMS *allocation = (void *)parameters;
+
+		allocation->dptr = sim_take_addresses(allocation->bytesize, 1);
+		sim_add_memory(SIM_GRAPH_OWNED, allocation->dptr, allocation->bytesize, NULL);
+	}
+	return CUDA_SUCCESS;
+}
+
+static CUresult change(CUgraphNode handle, CUgraphNodeType type, const void *parameters)
+{
+	const struct sim_node *node = sim_get(SIM_NODE, handle);
+
+	return node && node->type == type ? validate(type, parameters) : CUDA_ERROR_INVALID_VALUE;
+}
+
+static CUresult update(CUgraphExec executable, CUgraphNode node, CUgraphNodeType type, const void *parameters)
+{
+	return sim_get(SIM_EXECUTABLE, executable) ? change(node, type, parameters) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult sim_cuGraphAddNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
+			    CUgraphNodeParams *parameters)
+{
+	return add(node, graph, parameters->type, parameters_in(parameters));
+}
+
+CUresult sim_cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, const CUgraphEdgeData *edges,
+			       size_t count, CUgraphNodeParams *parameters)
+{
+	return sim_cuGraphAddNode(node, graph, after, count, parameters);
+}
+
+CUresult sim_cuGraphNodeSetParams(CUgraphNode node, CUgraphNodeParams *parameters)
+{
+	return change(node, parameters->type, parameters_in(parameters));
+}
+
+CUresult sim_cuGraphExecNodeSetParams(CUgraphExec executable, CUgraphNode node, CUgraphNodeParams *parameters)
+{
+	return update(executable, node, parameters->type, parameters_in(parameters));
+}
+
+CUresult sim_cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
+				     const CUDA_KERNEL_NODE_PARAMS *parameters)
+{
+	return add(node, graph, CU_GRAPH_NODE_TYPE_KERNEL, parameters);
+}
+
+CUresult sim_cuGraphKernelNodeSetParams_v2(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *parameters)
+{
+	return change(node, CU_GRAPH_NODE_TYPE_KERNEL, parameters);
+}
+
+CUresult sim_cuGraphExecKernelNodeSetParams_v2(CUgraphExec executable, CUgraphNode node,
+					       const CUDA_KERNEL_NODE_PARAMS *parameters)
+{
+	return update(executable, node, CU_GRAPH_NODE_TYPE_KERNEL, parameters);
+}
+
+CUresult sim_cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
+				  const CUDA_MEMCPY3D *parameters, CUcontext context)
+{
+	return add(node, graph, CU_GRAPH_NODE_TYPE_MEMCPY, parameters);
+}
+
+CUresult sim_cuGraphMemcpyNodeSetParams(CUgraphNode node, const CUDA_MEMCPY3D *parameters)
+{
+	return change(node, CU_GRAPH_NODE_TYPE_MEMCPY, parameters);
+}
+
+CUresult sim_cuGraphExecMemcpyNodeSetParams(CUgraphExec executable, CUgraphNode node, const CUDA_MEMCPY3D *parameters,
+					    CUcontext context)
+{
+	return update(executable, node, CU_GRAPH_NODE_TYPE_MEMCPY, parameters);
+}
+
+CUresult sim_cuGraphAddMemsetNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
+				  const CUDA_MEMSET_NODE_PARAMS *parameters, CUcontext context)
+{
+	return add(node, graph, CU_GRAPH_NODE_TYPE_MEMSET, parameters);
+}
+
+CUresult sim_cuGraphMemsetNodeSetParams(CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS *parameters)
+{
+	return change(node, CU_GRAPH_NODE_TYPE_MEMSET, parameters);
+}
+
+CUresult sim_cuGraphExecMemsetNodeSetParams(CUgraphExec executable, CUgraphNode node,
+					    const CUDA_MEMSET_NODE_PARAMS *parameters, CUcontext context)
+{
+	return update(executable, node, CU_GRAPH_NODE_TYPE_MEMSET, parameters);
+}
+
+CUresult sim_cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
+				      CUgraph child)
+{
+	return add(node, graph, CU_GRAPH_NODE_TYPE_GRAPH, child);
+}
+
+CUresult sim_cuGraphExecChildGraphNodeSetParams(CUgraphExec executable, CUgraphNode node, CUgraph child)
+{
+	return update(executable, node, CU_GRAPH_NODE_TYPE_GRAPH, child);
+}
+
+CUresult sim_cuGraphAddEmptyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count)
+{
+	return add(node, graph, CU_GRAPH_NODE_TYPE_EMPTY, NULL);
+}
+
+CUresult sim_cuGraphAddHostNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
+				const CUDA_HOST_NODE_PARAMS *parameters)
+{
+	return add(node, graph, CU_GRAPH_NODE_TYPE_HOST, parameters);
+}
+
+CUresult sim_cuGraphAddEventRecordNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
+				       CUevent event)
+{
+	return add(node, graph, CU_GRAPH_NODE_TYPE_EVENT_RECORD, event);
+}
+
+CUresult sim_cuGraphAddEventWaitNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
+				     CUevent event)
+{
+	return add(node, graph, CU_GRAPH_NODE_TYPE_WAIT_EVENT, event);
+}
+
+CUresult sim_cuGraphAddMemAllocNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
+				    CUDA_MEM_ALLOC_NODE_PARAMS *parameters)
+{
+	return add(node, graph, CU_GRAPH_NODE_TYPE_MEM_ALLOC, parameters);
+}
+
+CUresult sim_cuGraphAddMemFreeNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
+				   CUdeviceptr address)
+{
+	return add(node, graph, CU_GRAPH_NODE_TYPE_MEM_FREE, NULL);
+}

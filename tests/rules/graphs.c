@@ -1,0 +1,370 @@
+#include <gpucheck.h>
+
+#include "harness/gpu.h"
+
+#define FREED "graph-freed-memory"
+
+static CUstream stream;
+static CUdeviceptr data;
+static CUgraph graph;
+static CUgraphNode node;
+static CUgraphExec executable;
+
+static void prepare(void)
+{
+	use_gpu(0);
+	stream = new_stream(CU_STREAM_NON_BLOCKING);
+	allocate(1000);
+	data = allocate(1000);
+}
+
+static void begin(void)
+{
+	OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+}
+
+static void instantiate(CUgraph source)
+{
+	OK(cuGraphInstantiate(&executable, source, 0));
+}
+
+static void end(void)
+{
+	OK(cuStreamEndCapture(stream, &graph));
+	instantiate(graph);
+}
+
+static void capture_use_of(CUdeviceptr address)
+{
+	begin();
+	use_on(stream, address);
+	end();
+}
+
+static void replay(void)
+{
+	OK(cuGraphLaunch(executable, stream));
+	OK(cuStreamSynchronize(stream));
+}
+
+static void free_and_replay(void)
+{
+	OK(cuMemFree(data));
+	replay();
+}
+
+static CUDA_KERNEL_NODE_PARAMS *node_using(CUdeviceptr address)
+{
+	static CUdeviceptr argument;
+	static int count;
+	static void *arguments[] = { &argument, &count };
+	static CUDA_KERNEL_NODE_PARAMS parameters = { NULL, 1, 1, 1, 32, 1, 1, 0, arguments, NULL, NULL, NULL };
+
+	if (!parameters.func)
+		parameters.func = function_named("_Z6ignorePfi");
+	argument = address;
+	return &parameters;
+}
+
+static CUgraph graph_using(CUdeviceptr address)
+{
+	OK(cuGraphCreate(&graph, 0));
+	OK(cuGraphAddKernelNode(&node, graph, NULL, 0, node_using(address)));
+	return graph;
+}
+
+static CUgraph graph_around(CUgraph child)
+{
+	OK(cuGraphCreate(&graph, 0));
+	OK(cuGraphAddChildGraphNode(&node, graph, NULL, 0, child));
+	OK(cuGraphDestroy(child));
+	return graph;
+}
+
+EXPECT_SILENCE(replay_after_another_free)
+{
+	prepare();
+	capture_use_of(allocate(8));
+	replay();
+	free_and_replay();
+}
+
+EXPECT_WARNING(graph_replay_freed, FREED, "ignore(float*, int) in the graph: argument 0 (float*) is 0x",
+	       .related = "node was recorded here", .count = 2)
+{
+	prepare();
+	capture_use_of(data);
+	OK(cuGraphDestroy(graph));
+	replay();
+	OK(cuMemFree(data));
+	for (int i = 0; i < 2; i++)
+		replay();
+}
+
+EXPECT_WARNING(graph_replay_reallocated, FREED, "the address now belongs to another allocation",
+	       .related = "freed here")
+{
+	prepare();
+	capture_use_of(data);
+	OK(cuMemFree(data));
+	CHECK(allocate(1000) == data);
+	replay();
+}
+
+EXPECT_WARNING(reallocated_before_instantiation, FREED, "another allocation")
+{
+	prepare();
+	graph_using(data);
+	OK(cuMemFree(data));
+	CHECK(allocate(1000) == data);
+	instantiate(graph);
+	replay();
+}
+
+EXPECT_NOTE(untyped_word, FREED, "untyped_fill in the graph: argument 0 is")
+{
+	prepare();
+	begin();
+	OK(launch_on(stream, "untyped_fill", data));
+	end();
+	free_and_replay();
+}
+
+EXPECT_REPORT(graph_replay_module_unloaded, "use-after-destroy", "the graph launches the function empty",
+	      .related = "destroyed here")
+{
+	CUfunction function;
+
+	prepare();
+
+	CUmodule module = load_module("basic.ptx");
+	OK(cuModuleGetFunction(&function, module, "empty"));
+	begin();
+	OK(LAUNCH(function, .stream = stream));
+	end();
+	replay();
+	OK(cuModuleUnload(module));
+	OK(cuGraphLaunch(executable, stream));
+}
+
+EXPECT_WARNING(copy_node_into_freed_memory, FREED, "a copy or fill in the graph: dstDevice")
+{
+	static char source[32];
+
+	prepare();
+	begin();
+	OK(cuMemcpyHtoDAsync(data, source, sizeof(source), stream));
+	end();
+	replay();
+	free_and_replay();
+}
+
+static __attribute__((noinline)) void capture_copy_from_the_stack(bool replay_here)
+{
+	char source[32] = "";
+
+	begin();
+	OK(cuMemcpyHtoDAsync(data, source, sizeof(source), stream));
+	end();
+	if (replay_here)
+		replay();
+}
+
+EXPECT_SILENCE(copy_from_a_live_frame)
+{
+	prepare();
+	capture_copy_from_the_stack(true);
+}
+
+EXPECT_WARNING(copy_from_a_returned_frame, FREED, "srcHost is in a stack frame that has returned")
+{
+	prepare();
+	capture_copy_from_the_stack(false);
+	replay();
+}
+
+static void remap(CUdeviceptr address)
+{
+	map_at(address);
+	grant_access(address, 0);
+}
+
+EXPECT_WARNING(mapping_may_be_replaced_but_not_removed, FREED, "mapping of GPU 0 that was unmapped")
+{
+	prepare();
+	data = reserve(1);
+	remap(data);
+	capture_use_of(data);
+	for (int i = 0; i < 3; i++) {
+		OK(cuMemUnmap(data, MAPPING_SIZE));
+		if (i < 2)
+			remap(data);
+		replay();
+	}
+}
+
+EXPECT_SILENCE(memory_that_the_graph_allocates)
+{
+	prepare();
+	begin();
+	data = allocate_on(stream, 1000);
+	use_on(stream, data);
+	OK(cuMemFreeAsync(data, stream));
+	end();
+	replay();
+	replay();
+}
+
+EXPECT_WARNING(clone_of_a_nested_graph, FREED, "that was freed")
+{
+	CUgraph clone;
+
+	prepare();
+	OK(cuGraphClone(&clone, graph_around(graph_around(graph_using(data)))));
+	OK(cuGraphDestroy(graph));
+	instantiate(clone);
+	free_and_replay();
+}
+
+EXPECT_SILENCE(node_changed_or_destroyed)
+{
+	CUgraphNode second;
+
+	prepare();
+	graph_using(data);
+	OK(cuGraphAddKernelNode(&second, graph, NULL, 0, node_using(data)));
+	OK(cuGraphDestroyNode(second));
+	OK(cuGraphKernelNodeSetParams(node, node_using(allocate(8))));
+	instantiate(graph);
+	free_and_replay();
+}
+
+EXPECT_SILENCE(node_changed_inside_a_child)
+{
+	CUgraph inner;
+
+	prepare();
+	graph_around(graph_using(data));
+	OK(cuGraphChildGraphNodeGetGraph(node, &inner));
+	OK(cuGraphGetNodes(inner, &node, &(size_t){ 1 }));
+	OK(cuGraphKernelNodeSetParams(node, node_using(allocate(8))));
+	instantiate(graph);
+	free_and_replay();
+}
+
+EXPECT_SILENCE(executable_given_the_new_allocation_at_the_same_address)
+{
+	prepare();
+	instantiate(graph_using(data));
+	OK(cuMemFree(data));
+	OK(cuGraphExecKernelNodeSetParams(executable, node, node_using(allocate(1000))));
+	replay();
+}
+
+EXPECT_WARNING(executable_updated_to_memory_that_is_then_freed, FREED, "that was freed")
+{
+	CUgraphExecUpdateResultInfo info;
+
+	prepare();
+
+	CUdeviceptr first = allocate(8);
+	instantiate(graph_using(first));
+	OK(cuGraphExecUpdate(executable, graph_using(data), &info));
+	OK(cuMemFree(first));
+	replay();
+	free_and_replay();
+}
+
+EXPECT_WARNING(node_disabled_and_enabled_again, FREED, "that was freed")
+{
+	prepare();
+	instantiate(graph_using(data));
+	OK(cuGraphNodeSetEnabled(executable, node, 0));
+	free_and_replay();
+	OK(cuGraphNodeSetEnabled(executable, node, 1));
+	replay();
+}
+
+EXPECT_REPORT(graph_node_zero_grid, "zero-volume-grid", "ignore(float*, int) does not run")
+{
+	prepare();
+	node_using(data)->gridDimX = 0;
+	OK(cuGraphCreate(&graph, 0));
+	FAILS(INVALID_VALUE, cuGraphAddKernelNode(&node, graph, NULL, 0, node_using(data)));
+}
+
+EXPECT_WARNING(graph_node_with_a_freed_pointer, "freed-pointer-argument", "argument 0")
+{
+	prepare();
+	OK(cuMemFree(data));
+	graph_using(data);
+}
+
+EXPECT_REPORT(fill_node_out_of_bounds, "out-of-bounds", "needs 1004 bytes")
+{
+	prepare();
+	OK(cuGraphCreate(&graph, 0));
+	FAILS(INVALID_VALUE, cuGraphAddMemsetNode(&node, graph, NULL, 0,
+						  &(CUDA_MEMSET_NODE_PARAMS){ data, 0, 0, 4, 251, 1 }, use_gpu(0)));
+}
+
+EXPECT_REPORT(executable_destroyed, "use-after-destroy", "an executable graph", .may_crash = true)
+{
+	prepare();
+	capture_use_of(data);
+	OK(cuGraphExecDestroy(executable));
+	cuGraphLaunch(executable, stream);
+}
+
+EXPECT_REPORT(graph_destroyed, "use-after-destroy", "hGraph is a graph", .may_crash = true)
+{
+	prepare();
+	capture_use_of(data);
+	OK(cuGraphDestroy(graph));
+	cuGraphInstantiate(&executable, graph, 0);
+}
+
+EXPECT_REPORT(pool_destroyed, "use-after-destroy", "a memory pool", .may_crash = true)
+{
+	CUmemPoolProps properties = { .allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+				      .location.type = CU_MEM_LOCATION_TYPE_DEVICE };
+	CUmemoryPool pool;
+
+	prepare();
+	OK(cuMemPoolCreate(&pool, &properties));
+	OK(cuMemPoolDestroy(pool));
+	cuMemAllocFromPoolAsync(&data, 8, pool, stream);
+}
+
+static void *pool_block(size_t offset)
+{
+	gpucheck_pool_alloc((void *)(data + offset), 100);
+	return (void *)(data + offset);
+}
+
+EXPECT_WARNING(pool_block_released_after_the_capture, FREED, "100 B pool block")
+{
+	prepare();
+
+	void *block = pool_block(256);
+	capture_use_of((uintptr_t)block);
+	gpucheck_pool_free(block);
+	pool_block(256);
+	replay();
+}
+
+EXPECT_SILENCE(pool_blocks_released_in_the_capture_or_kept)
+{
+	prepare();
+
+	void *temporary = pool_block(0);
+	void *kept = pool_block(256);
+	begin();
+	use_on(stream, (uintptr_t)temporary);
+	use_on(stream, (uintptr_t)kept);
+	gpucheck_pool_free(temporary);
+	end();
+	gpucheck_pool_keep_for_graph(kept);
+	gpucheck_pool_free(kept);
+	replay();
+}

@@ -1,0 +1,212 @@
+#include <gpucheck.h>
+
+#include "harness/gpu.h"
+
+#define RULE "unordered-stream-access"
+
+static CUstream a;
+static CUstream b;
+static CUdeviceptr data;
+static char host[64];
+
+static void allocate_on_a(unsigned stream_flags)
+{
+	use_gpu(0);
+	a = new_stream(stream_flags);
+	b = new_stream(stream_flags);
+	data = allocate_on(a, 1000);
+}
+
+/* Uses the memory on a, lets `between` order the streams, and then uses and frees it on b. */
+static void hand_over(unsigned stream_flags, void (*between)(void))
+{
+	allocate_on_a(stream_flags);
+	use_on(a, data);
+	between();
+	use_on(b, data);
+	OK(cuMemFreeAsync(data, b));
+}
+
+EXPECT_WARNING(async_free_on_unordered_stream, RULE,
+	       "freed on the stream 'b' that is not ordered after its last use, by ignore(float*, int)")
+{
+	allocate_on_a(0);
+	gpucheck_name_stream(b, "b");
+	order(a, b);
+	use_on(a, data);
+	OK(cuMemFreeAsync(data, b));
+}
+
+EXPECT_WARNING(async_use_on_unordered_stream, RULE, "is used on a stream that is not ordered after the allocation")
+{
+	allocate_on_a(0);
+	use_on(b, data);
+}
+
+EXPECT_WARNING(async_fill_on_unordered_stream, RULE, "dstDevice is in a 1000 B stream-ordered allocation")
+{
+	allocate_on_a(0);
+	OK(cuMemsetD8Async(data, 0, 8, b));
+}
+
+EXPECT_WARNING(free_follows_only_the_last_of_two_users, RULE, "a use on another stream")
+{
+	allocate_on_a(0);
+	order(a, b);
+	use_on(b, data);
+	use_on(a, data);
+	OK(cuMemFreeAsync(data, a));
+}
+
+EXPECT_WARNING(synchronous_free_does_not_wait, RULE, "cuMemFree, which does not wait for its last use")
+{
+	allocate_on_a(0);
+	use_on(a, data);
+	OK(cuMemFree(data));
+}
+
+static void by_event(void)
+{
+	order(a, b);
+}
+
+EXPECT_SILENCE(async_use_after_event_wait)
+{
+	hand_over(CU_STREAM_NON_BLOCKING, by_event);
+}
+
+static void by_polling(void)
+{
+	CUevent event = new_event();
+
+	OK(cuEventRecord(event, a));
+	while (cuEventQuery(event) == CUDA_ERROR_NOT_READY)
+		continue;
+}
+
+EXPECT_SILENCE(ordered_by_a_successful_query)
+{
+	hand_over(CU_STREAM_NON_BLOCKING, by_polling);
+}
+
+static void by_download(void)
+{
+	OK(cuMemcpyDtoH(host, allocate(64), 64));
+}
+
+EXPECT_SILENCE(ordered_by_a_synchronous_copy)
+{
+	allocate_on_a(0);
+	by_download();
+	use_on(new_stream(CU_STREAM_NON_BLOCKING), data);
+}
+
+static void by_legacy_launch(void)
+{
+	use_on(NULL, 0);
+}
+
+EXPECT_SILENCE(ordered_by_the_legacy_stream)
+{
+	hand_over(0, by_legacy_launch);
+}
+
+EXPECT_WARNING(legacy_stream_skips_non_blocking_ones, RULE, "not ordered after the allocation")
+{
+	allocate_on_a(CU_STREAM_NON_BLOCKING);
+	by_legacy_launch();
+	use_on(b, data);
+}
+
+static void do_nothing(void *unused)
+{
+}
+
+static void by_host_function(void)
+{
+	OK(cuLaunchHostFunc(a, do_nothing, NULL));
+}
+
+EXPECT_SILENCE(maybe_ordered_by_a_host_function)
+{
+	hand_over(CU_STREAM_NON_BLOCKING, by_host_function);
+}
+
+static void by_flag(void)
+{
+	CUdeviceptr flag = allocate(4);
+
+	OK(launch_on(a, "_Z4fillPfi", flag));
+	OK(cuStreamWaitValue32(b, flag, 1, CU_STREAM_WAIT_VALUE_EQ));
+}
+
+EXPECT_SILENCE(maybe_ordered_by_a_memory_operation)
+{
+	hand_over(CU_STREAM_NON_BLOCKING, by_flag);
+}
+
+static void by_graph(void)
+{
+	CUevent event = new_event();
+	CUgraph graph;
+	CUgraphNode node;
+	CUgraphExec executable;
+
+	OK(cuGraphCreate(&graph, 0));
+	OK(cuGraphAddEventRecordNode(&node, graph, NULL, 0, event));
+	OK(cuGraphInstantiate(&executable, graph, 0));
+	OK(cuGraphLaunch(executable, a));
+	OK(cuStreamWaitEvent(b, event, 0));
+}
+
+EXPECT_SILENCE(ordered_by_a_graphs_event)
+{
+	hand_over(CU_STREAM_NON_BLOCKING, by_graph);
+}
+
+static void upload_then_launch(unsigned stream_flags)
+{
+	use_gpu(0);
+	data = allocate(64);
+	use_on(a = new_stream(stream_flags), data);
+	OK(cuMemcpyHtoD(data, host, 64));
+	use_on(a, data);
+	OK(cuMemFree(data));
+}
+
+EXPECT_NOTE(pageable_upload_then_nonblocking_stream, RULE, "an upload from pageable memory")
+{
+	upload_then_launch(CU_STREAM_NON_BLOCKING);
+}
+
+EXPECT_SILENCE(pageable_upload_then_blocking_stream, .no_notes = true)
+{
+	upload_then_launch(0);
+}
+
+static void *pinned_under_a_copy(bool same_context)
+{
+	void *pinned;
+
+	use_gpu(0);
+	OK(cuMemHostAlloc(&pinned, 64, CU_MEMHOSTALLOC_PORTABLE));
+	if (!same_context)
+		new_context();
+	OK(cuMemcpyHtoDAsync(allocate(64), pinned, 64, new_stream(0)));
+	return pinned;
+}
+
+EXPECT_SILENCE(pinned_freed_under_its_own_contexts_copy)
+{
+	OK(cuMemFreeHost(pinned_under_a_copy(true)));
+}
+
+EXPECT_WARNING(pinned_freed_under_another_contexts_copy, RULE,
+	       "cuMemFreeHost, which does not wait for its last use, by a copy")
+{
+	void *pinned = pinned_under_a_copy(false);
+
+	/* Unseen, so that the real copy does not fault. */
+	OK(UNSEEN(cuCtxSynchronize)());
+	OK(cuMemFreeHost(pinned));
+}

@@ -1,0 +1,361 @@
+/* Copies, fills, frees, tensor maps, and what is left at exit. */
+#include <gpucheck.h>
+#include <sys/mman.h>
+
+#include "harness/gpu.h"
+
+#define BOUNDS "out-of-bounds"
+
+static char host[8192];
+
+static CUdeviceptr device(size_t size)
+{
+	use_gpu(0);
+	return allocate(size);
+}
+
+EXPECT_SILENCE(memcpy_1000_of_1000, .no_notes = true)
+{
+	CUdeviceptr address = device(1000);
+
+	OK(cuMemsetD32(address, 0x01010101, 250));
+	OK(cuMemcpyDtoH(host, address, 1000));
+	CHECK(host[999] == 1);
+	OK(cuMemcpyHtoD(address, host, 1000));
+	OK(cuMemcpy(0, 0, 0));
+	OK(cuMemFree(address));
+	OK(cuMemFree(0));
+}
+
+EXPECT_REPORT(memcpy_1001_of_1000, BOUNDS, "dstDevice needs 1001 bytes but only 1000 remain",
+	      .related = "allocated here")
+{
+	FAILS(INVALID_VALUE, cuMemcpyHtoD(device(1000), host, 1001));
+}
+
+EXPECT_REPORT(read_from_an_offset, BOUNDS, "starts 1880 B into a 3368 B allocation of GPU 0 and ends 16 B too late")
+{
+	FAILS(INVALID_VALUE, cuMemcpyAsync((uintptr_t)host, device(3368) + 1880, 1504, NULL));
+}
+
+EXPECT_REPORT(read_from_the_end, BOUNDS, "only 0 remain")
+{
+	FAILS(INVALID_VALUE, cuMemcpyDtoH(host, device(1000) + 1000, 4));
+}
+
+EXPECT_REPORT(negative_size, BOUNDS, "the negative 32-bit number -2147483648")
+{
+	CUdeviceptr address = device(1000);
+
+	FAILS(INVALID_VALUE, cuMemcpyDtoDAsync(address, allocate(1000), (size_t)INT32_MIN, NULL));
+}
+
+EXPECT_REPORT(memset_d32_251_of_250, BOUNDS, "needs 1004 bytes")
+{
+	FAILS(INVALID_VALUE, cuMemsetD32(device(1000), 0, 251));
+}
+
+EXPECT_REPORT(pinned_side_too_short, BOUNDS, "srcHost needs 101 bytes")
+{
+	CUdeviceptr address = device(1000);
+	void *pinned;
+
+	OK(cuMemAllocHost(&pinned, 100));
+	FAILS(INVALID_VALUE, cuMemcpyHtoD(address, pinned, 101));
+}
+
+EXPECT_REPORT(global_too_short, BOUNDS, "40 B global variable")
+{
+	CUdeviceptr address;
+	size_t size;
+
+	use_gpu(0);
+	OK(cuModuleGetGlobal(&address, &size, load_module("basic.ptx"), "table"));
+	OK(cuMemcpyHtoD(address, host, 40));
+	cuMemcpyHtoD(address, host, 41);
+}
+
+EXPECT_REPORT(pool_block_too_short, BOUNDS, "100 B pool block")
+{
+	CUdeviceptr slab = device(4096);
+
+	gpucheck_pool_alloc((void *)slab, 100);
+	OK(cuMemsetD8(slab, 0, 100));
+	OK(cuMemsetD8(slab, 0, 101));
+}
+
+static CUresult copy_rows(size_t rows)
+{
+	CUDA_MEMCPY2D copy = {
+		.srcMemoryType = CU_MEMORYTYPE_HOST,
+		.srcHost = host,
+		.srcPitch = 100,
+		.dstMemoryType = CU_MEMORYTYPE_DEVICE,
+		.dstY = 1,
+		.WidthInBytes = 100,
+		.Height = rows,
+	};
+
+	use_gpu(0);
+	OK(cuMemAllocPitch(&copy.dstDevice, &copy.dstPitch, 100, 10, 4));
+	return cuMemcpy2D(&copy);
+}
+
+EXPECT_SILENCE(last_row_fits)
+{
+	OK(copy_rows(9));
+}
+
+EXPECT_REPORT(one_row_too_many, BOUNDS, "the destination needs")
+{
+	FAILS(INVALID_VALUE, copy_rows(10));
+}
+
+static CUresult copy_slices(size_t depth)
+{
+	CUDA_MEMCPY3D copy = {
+		.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+		.srcDevice = device(512 * 4 * 3),
+		.srcPitch = 512,
+		.srcHeight = 4,
+		.dstMemoryType = CU_MEMORYTYPE_HOST,
+		.dstHost = host,
+		.dstPitch = 16,
+		.dstHeight = 4,
+		.WidthInBytes = 16,
+		.Height = 4,
+		.Depth = depth,
+	};
+
+	return cuMemcpy3D(&copy);
+}
+
+EXPECT_SILENCE(last_slice_fits)
+{
+	OK(copy_slices(3));
+}
+
+EXPECT_REPORT(one_slice_too_many, BOUNDS, "the source needs 7696 bytes but only 6144 remain")
+{
+	FAILS(INVALID_VALUE, copy_slices(4));
+}
+
+#if CUDA_VERSION >= 13000
+EXPECT_REPORT(second_of_a_batch, BOUNDS, "srcs[i] needs 200 bytes")
+{
+	CUdeviceptr to[] = { device(1000), allocate(1000) };
+	CUdeviceptr from[] = { allocate(100), allocate(100) };
+	CUmemcpyAttributes attributes = { .srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM };
+
+	FAILS(INVALID_VALUE,
+	      cuMemcpyBatchAsync(to, from, (size_t[]){ 100, 200 }, 2, &attributes, &(size_t){ 0 }, 1, new_stream(0)));
+}
+#endif
+
+static CUdeviceptr two_mappings(void)
+{
+	use_gpu(0);
+
+	CUdeviceptr address = reserve(3);
+	for (size_t i = 0; i < 2; i++) {
+		map_at(address + i * MAPPING_SIZE);
+		grant_access(address + i * MAPPING_SIZE, 0);
+	}
+	return address;
+}
+
+EXPECT_SILENCE(memcpy_across_vmm_mappings)
+{
+	OK(cuMemcpyHtoD(two_mappings() + MAPPING_SIZE - 100, host, 200));
+}
+
+EXPECT_REPORT(memset_past_the_last_mapping, BOUNDS, "ends 1 B too late")
+{
+	FAILS(INVALID_VALUE, cuMemsetD8(two_mappings(), 0, 2 * MAPPING_SIZE + 1));
+}
+
+EXPECT_SILENCE(memcpy_streamB_currentA)
+{
+	new_context();
+
+	CUstream stream = new_stream(0);
+	OK(cuMemcpyHtoDAsync(device(1000), host, 1000, stream));
+}
+
+EXPECT_REPORT(memcpy_freed, "use-after-free", "dstDevice is 0x", .related = "freed here")
+{
+	CUdeviceptr address = device(1000);
+
+	OK(cuMemFree(address));
+	FAILS(INVALID_VALUE, cuMemcpyHtoD(address, host, 8));
+}
+
+EXPECT_SILENCE(freed_pinned_address_becomes_the_programs, .simulated_only = true)
+{
+	CUdeviceptr address = device(1000);
+	void *pinned;
+
+	OK(cuMemAllocHost(&pinned, 4096));
+	OK(cuMemFreeHost(pinned));
+	CHECK(mmap(pinned, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == pinned);
+	OK(cuMemcpyHtoD(address, pinned, 1000));
+}
+
+EXPECT_WARNING(memcpy_overlap, "overlapping-copy", "spans 500 B but its source and destination are only 4 B apart")
+{
+	CUdeviceptr address = device(1000);
+
+	OK(cuMemcpyDtoD(address + 4, address, 500));
+}
+
+static void copy_columns(size_t shift)
+{
+	CUdeviceptr address = device(8192);
+	CUDA_MEMCPY2D copy = {
+		.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+		.srcDevice = address,
+		.srcPitch = 512,
+		.dstMemoryType = CU_MEMORYTYPE_DEVICE,
+		.dstDevice = address + shift,
+		.dstPitch = 512,
+		.WidthInBytes = 100,
+		.Height = 8,
+	};
+
+	OK(cuMemcpy2DUnaligned(&copy));
+}
+
+EXPECT_SILENCE(copies_that_only_come_close)
+{
+	CUdeviceptr address = device(1000);
+
+	OK(cuMemcpyDtoD(address + 500, address, 500));
+	OK(cuMemcpyDtoD(address, address, 500));
+	copy_columns(100);
+	copy_columns(412);
+}
+
+EXPECT_WARNING(columns_meet_a_row_later, "overlapping-copy", "413 B apart")
+{
+	copy_columns(413);
+}
+
+EXPECT_REPORT(memcpy_swapped, "wrong-memory-kind", "in pageable host memory, but the call takes device memory there")
+{
+	FAILS(INVALID_VALUE, cuMemcpyHtoD((uintptr_t)host, (void *)device(1000), 8));
+}
+
+EXPECT_WARNING(device_memory_as_the_host_side, "wrong-memory-kind", "the call takes host memory there")
+{
+	CUdeviceptr address = device(1000);
+
+	OK(cuMemcpyHtoD(address, (void *)allocate(1000), 8));
+}
+
+EXPECT_SILENCE(pinned_memory_as_the_device_side_and_probes, .no_notes = true)
+{
+	void *pinned;
+	unsigned type;
+
+	use_gpu(0);
+	OK(cuMemAllocHost(&pinned, 100));
+	OK(cuMemcpyDtoH(host, (uintptr_t)pinned, 100));
+	OK(cuMemFreeHost(pinned));
+	FAILS(INVALID_VALUE, cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, (uintptr_t)host));
+}
+
+EXPECT_REPORT(ipc_on_vmm, "wrong-memory-kind", "only memory from cuMemAlloc has IPC handles")
+{
+	CUipcMemHandle handle;
+
+	FAILS(INVALID_VALUE, cuIpcGetMemHandle(&handle, two_mappings()));
+}
+
+EXPECT_REPORT(free_twice, "invalid-free", "that was freed by cuMemFree already", .related = "freed here")
+{
+	CUdeviceptr address = device(1000);
+
+	OK(cuMemFree(address));
+	FAILS(INVALID_VALUE, cuMemFree(address));
+}
+
+EXPECT_REPORT(free_interior, "invalid-free", "8 B into a 1000 B allocation of GPU 0, not its start")
+{
+	FAILS(INVALID_VALUE, cuMemFree(device(1000) + 8));
+}
+
+EXPECT_REPORT(free_with_the_wrong_call, "invalid-free", "which is released by cuMemFreeHost")
+{
+	void *pinned;
+
+	use_gpu(0);
+	OK(cuMemAllocHost(&pinned, 100));
+	FAILS(INVALID_VALUE, cuMemFree((uintptr_t)pinned));
+}
+
+EXPECT_REPORT(free_of_host_memory, "invalid-free", "in pageable host memory")
+{
+	use_gpu(0);
+	FAILS(INVALID_VALUE, cuMemFree((uintptr_t)host));
+}
+
+EXPECT_NOTE(allocation_fails_and_is_retried, "driver-error", "CUDA_ERROR_OUT_OF_MEMORY")
+{
+	CUdeviceptr address;
+
+	use_gpu(0);
+	FAILS(OUT_OF_MEMORY, cuMemAlloc(&address, (size_t)1 << 44));
+	OK(cuMemFree(allocate(1000)));
+}
+
+static CUresult encode(size_t offset, cuuint64_t stride, cuuint32_t box_width)
+{
+	static _Alignas(128) CUtensorMap map;
+
+	use_h100();
+	return cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 2, (void *)(allocate(4096) + offset),
+				      (cuuint64_t[]){ 8, 8 }, &stride, (cuuint32_t[]){ box_width, 4 },
+				      (cuuint32_t[]){ 1, 1 }, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_32B,
+				      CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+
+EXPECT_SILENCE(tensor_map_ok)
+{
+	OK(encode(16, 48, 8));
+}
+
+EXPECT_REPORT(tensor_map_stride_not_16, "invalid-tensor-map", "globalStrides[0] = 40 is not a multiple of 16")
+{
+	FAILS(INVALID_VALUE, encode(0, 40, 8));
+}
+
+EXPECT_REPORT(tensor_map_misaligned, "invalid-tensor-map", "is not aligned to 16 B")
+{
+	FAILS(INVALID_VALUE, encode(8, 48, 8));
+}
+
+EXPECT_REPORT(tensor_map_wider_than_its_swizzle, "invalid-tensor-map", "rows of 48 B, more than the 32 B swizzle")
+{
+	FAILS(INVALID_VALUE, encode(0, 48, 12));
+}
+
+EXPECT_NOTE(leak, "leak", "3000 B in 3 allocations made here were never freed", .no_notes = true)
+{
+	for (int i = 0; i < 3; i++)
+		OK(cuMemsetD8(device(1000), 0, 8));
+}
+
+EXPECT_SILENCE(slab_of_a_sub_allocator_is_no_leak, .no_notes = true)
+{
+	CUdeviceptr slab = device(1 << 20);
+
+	use_on(NULL, slab);
+	use_on(NULL, slab + 512);
+}
+
+EXPECT_NOTE(idle_context, "idle-context", "on GPU 0, where this process ran nothing", .no_notes = true)
+{
+	use_gpu(0);
+	use_gpu(1);
+	use_on(NULL, 0);
+}
