@@ -49,7 +49,7 @@ GC_INLINE struct gc_map_node *gc_map_find(const struct gc_map *map, uintptr_t ke
 		return NULL;
 
 	struct gc_map_node *node = gc_load(*gc_map_bucket(table, key));
-	while (node && gc_load(node->key) != key)
+	while (gc_likely(node) && gc_unlikely(gc_load(node->key) != key))
 		node = gc_load(node->next);
 	return node;
 }

@@ -40,7 +40,7 @@ struct gc_ranges {
 GC_INLINE struct gc_range *gc_ranges_candidate(const struct gc_ranges *ranges, uint64_t address)
 {
 	const uintptr_t *leaf = gc_load(ranges->leaves[(address >> GC_RANGES_TOP_SHIFT) % GC_COUNT(ranges->leaves)]);
-	uintptr_t slot = leaf ? gc_load(leaf[(address >> GC_RANGES_LEAF_SHIFT) % GC_RANGES_LEAF_SLOTS]) : 0;
+	uintptr_t slot = gc_likely(leaf) ? gc_load(leaf[(address >> GC_RANGES_LEAF_SHIFT) % GC_RANGES_LEAF_SLOTS]) : 0;
 
 	while (slot & GC_RANGES_NODE_TAG) {
 		const struct gc_range_node *node = (const struct gc_range_node *)(slot - GC_RANGES_NODE_TAG);

@@ -64,12 +64,18 @@ GC_INLINE void gc_call_resume(struct gc_call *call, CUresult result)
 	call->saved_errno = *call->thread->errno_location;
 }
 
+/* gc_forward for a hook that has read `forward` and `args` first, which lets the compiler make the call directly. */
+GC_INLINE bool gc_forward_through(struct gc_call *call, CUresult (*forward)(const void *), const void *args)
+{
+	gc_call_suspend(call);
+	gc_call_resume(call, forward(args));
+	return call->result == CUDA_SUCCESS;
+}
+
 /* Each hook calls this exactly once, with no lock held. Returns whether the driver succeeded. */
 GC_INLINE bool gc_forward(struct gc_call *call)
 {
-	gc_call_suspend(call);
-	gc_call_resume(call, call->forward(call->args));
-	return call->result == CUDA_SUCCESS;
+	return gc_forward_through(call, call->forward, call->args);
 }
 
 GC_INLINE CUresult gc_call_end(struct gc_call *call)

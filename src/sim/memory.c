@@ -5,7 +5,6 @@
 
 #include "sim/sim.h"
 
-#define ADDRESS_SPACE (UINT64_C(1) << 38)
 #define DEVICE_MEMORY (UINT64_C(80) << 30)
 
 enum { ALIGNMENT = 512, PAGE = 2 << 20 };
@@ -17,6 +16,7 @@ struct gap {
 };
 
 static uint64_t space;
+static uint64_t space_size = UINT64_C(1) << 38;
 static uint64_t used;
 static struct gap *gaps;
 static void *tree;
@@ -26,20 +26,27 @@ static uint64_t round_up(uint64_t value, uint64_t unit)
 	return (value + unit - 1) / unit * unit;
 }
 
+/* Smaller where the process may not have that much, as under valgrind. */
 static bool reserve_space(void)
 {
-	char *region =
-		mmap(NULL, 2 * ADDRESS_SPACE + PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	for (; space_size >= PAGE; space_size /= 2) {
+		size_t size = 2 * space_size + PAGE;
+		char *region = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
-	if (region == MAP_FAILED)
-		return false;
-	space = round_up((uintptr_t)region, PAGE);
-	return mprotect((void *)(space + ADDRESS_SPACE), ADDRESS_SPACE, PROT_READ | PROT_WRITE) == 0;
+		if (region == MAP_FAILED)
+			continue;
+		space = round_up((uintptr_t)region, PAGE);
+		if (mprotect((void *)(space + space_size), space_size, PROT_READ | PROT_WRITE) == 0)
+			return true;
+		munmap(region, size);
+	}
+	space = 0;
+	return false;
 }
 
 uint64_t sim_take_addresses(uint64_t size, uint64_t alignment)
 {
-	if (size > ADDRESS_SPACE || (!space && !reserve_space()))
+	if (size > space_size || (!space && !reserve_space()))
 		return 0;
 	size = round_up(size, ALIGNMENT);
 	alignment = gc_max(alignment, size >= PAGE ? PAGE : ALIGNMENT);
@@ -55,7 +62,7 @@ uint64_t sim_take_addresses(uint64_t size, uint64_t alignment)
 		}
 		return base;
 	}
-	if (round_up(used, alignment) + size > ADDRESS_SPACE)
+	if (round_up(used, alignment) + size > space_size)
 		return 0;
 	used = round_up(used, alignment) + size;
 	return space + used - size;
@@ -71,7 +78,7 @@ void sim_give_addresses(uint64_t base, uint64_t size)
 
 char *sim_bytes_at(uint64_t address)
 {
-	return (char *)(address + (address - space < ADDRESS_SPACE && space ? ADDRESS_SPACE : 0));
+	return (char *)(address + (address - space < space_size && space ? space_size : 0));
 }
 
 static int compare(const void *a, const void *b)

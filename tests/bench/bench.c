@@ -1,9 +1,9 @@
 /*
  * What gpucheck adds to a call, beside what an empty CUPTI callback adds. Runs under the preload. The differences are
- * near the noise, so short batches through the wrappers and through the driver's own pointers take turns, and the
+ * near the noise, so short batches through the wrappers and through the driver's own pointers take turns in random order, and the
  * result is the median of the paired differences.
  *
- * With arguments WORKLOAD bare|checked CALLS it only makes the calls, for an instruction counter.
+ * An argument chooses one workload. With WORKLOAD bare|checked CALLS it only makes the calls, for an instruction counter.
  */
 #include <cuda.h>
 #include <dlfcn.h>
@@ -22,7 +22,8 @@ enum {
 	GRAPH_KERNELS = 10,
 	CUPTI_DRIVER_DOMAIN = 1
 };
-enum variant { BARE, CHECKED, CUPTI, VARIANTS };
+/* AGAIN is the bare driver once more, to show what no difference looks like. */
+enum variant { BARE, AGAIN, CHECKED, CUPTI, VARIANTS };
 
 #define CALLS(each)                                                                                            \
 	each(cuLaunchKernel) each(cuCtxGetDevice) each(cuEventRecord) each(cuEventCreate) each(cuEventDestroy) \
@@ -209,16 +210,20 @@ static void print_spread(double *samples)
 static void measure(const struct workload *workload)
 {
 	static double samples[VARIANTS][ROUNDS];
-	const struct driver drivers[VARIANTS] = { find_driver(false), find_driver(true), find_driver(false) };
+	const struct driver drivers[VARIANTS] = { find_driver(false), find_driver(false), find_driver(true), find_driver(false) };
+	int order[VARIANTS] = { BARE, AGAIN, CHECKED, CUPTI };
 	int variants = enable_cupti ? VARIANTS : CUPTI;
 
 	for (int round = 0; round < ROUNDS; round++) {
 		for (int turn = 0; turn < variants; turn++) {
-			int variant = (round + turn) % variants;
+			int other = turn + (int)(random() % (variants - turn));
+			int variant = order[other];
 
+			order[other] = order[turn];
+			order[turn] = variant;
 			samples[variant][round] = time_batch(workload, &drivers[variant], variant == CUPTI);
 		}
-		for (int variant = CHECKED; variant < variants; variant++)
+		for (int variant = AGAIN; variant < variants; variant++)
 			samples[variant][round] -= samples[BARE][round];
 	}
 	printf("%-22s", workload->name);
@@ -232,13 +237,15 @@ int main(int argc, char **argv)
 	set_up();
 	if (argc != 4) {
 		find_cupti();
-		printf("%-22s  %29s  %29s  %29s\n", "ns: median (quartiles)", "bare driver", "gpucheck adds",
+		printf("%-22s  %29s  %29s  %29s  %29s\n", "ns: median (quartiles)", "bare driver", "bare driver again adds", "gpucheck adds",
 		       "empty CUPTI callback adds");
 	}
 	for (const struct workload *workload = workloads; workload->name; workload++) {
+		if (argc > 1 && strcmp(workload->name, argv[1]) != 0)
+			continue;
 		if (argc != 4) {
 			measure(workload);
-		} else if (strcmp(workload->name, argv[1]) == 0) {
+		} else {
 			struct driver driver = find_driver(strcmp(argv[2], "checked") == 0);
 
 			for (long left = strtol(argv[3], NULL, 10); left > 0; left--)

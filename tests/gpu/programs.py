@@ -233,9 +233,8 @@ def torch_graph_freed_tensor():
         weights.mul_(2)
     del weights
     torch.cuda.empty_cache()
-    reuse = torch.ones(8 << 20, device="cuda")
     graph.replay()
-    print_failure(lambda: reuse.sum().item())
+    print_failure(torch.cuda.synchronize)
 
 
 def cupy_async_pool():

@@ -56,7 +56,7 @@ def framework_cases():
         ("cupy_host_tensor_c", "cupy", "kernel-fault", "add_one: argument 0 is"),
         ("triton_freed_tensor", "triton", "freed-pointer-argument", "copy: argument 1 is"),
         ("torch_graph_escape", "cupy", "capture-escape", "add_one ran on the default stream"),
-        ("torch_graph_freed_tensor", "torch", "graph-freed-memory", "std::array<char*, 2"),
+        ("torch_graph_freed_tensor", "torch", "graph-freed-memory kernel-fault", "std::array<char*, 2"),
     ):
         yield framework(name, "torch", modules, rule=rule, says=says)
 

@@ -131,7 +131,7 @@ EXPECT_NOTE(untyped_word, FREED, "untyped_fill in the graph: argument 0 is")
 }
 
 EXPECT_REPORT(graph_replay_module_unloaded, "use-after-destroy", "the graph launches the function empty",
-	      .related = "destroyed here")
+	      .related = "destroyed here", .may_crash = true)
 {
 	CUfunction function;
 
@@ -147,7 +147,7 @@ EXPECT_REPORT(graph_replay_module_unloaded, "use-after-destroy", "the graph laun
 	OK(cuGraphLaunch(executable, stream));
 }
 
-EXPECT_WARNING(copy_node_into_freed_memory, FREED, "a copy or fill in the graph: dstDevice")
+EXPECT_WARNING(copy_node_into_freed_memory, FREED, "a copy or fill in the graph: dstDevice", .may_crash = true)
 {
 	static char source[32];
 

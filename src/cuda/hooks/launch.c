@@ -32,7 +32,8 @@ GC_OUT_OF_LINE static void run(struct gc_call *call, struct gc_cuda_launch *laun
 
 typedef struct gc_cuda_launch launch_builder(const void *args);
 
-GC_OUT_OF_LINE static void continue_with(void (*step)(struct gc_call *, struct gc_cuda_launch *), struct gc_call *call,
+/* Cold, so that the ordinary path is laid out straight: the driver leaves little of the branch predictor to us. */
+GC_COLD static void continue_with(void (*step)(struct gc_call *, struct gc_cuda_launch *), struct gc_call *call,
 					 launch_builder *build)
 {
 	struct gc_cuda_launch launch = build(call->args);
@@ -43,6 +44,7 @@ GC_OUT_OF_LINE static void continue_with(void (*step)(struct gc_call *, struct g
 /* The other paths build the launch afresh, so that this one need not keep it in memory. */
 GC_INLINE void run_quickly(struct gc_call *call, const void *args, launch_builder *build)
 {
+	CUresult (*forward)(const void *) = call->forward;
 	struct gc_cuda_launch launch = build(args);
 
 	if (gc_unlikely(!gc_launch_is_ordinary(call, &launch))) {
@@ -50,7 +52,7 @@ GC_INLINE void run_quickly(struct gc_call *call, const void *args, launch_builde
 		return;
 	}
 	gc_count(call->thread->base.counters.launches);
-	if (gc_likely(gc_forward(call)))
+	if (gc_likely(gc_forward_through(call, forward, args)))
 		gc_record_ordinary_launch(call, &launch);
 	else
 		continue_with(finish, call, build);

@@ -144,7 +144,7 @@ bool gc_check_argument_array(struct gc_check *check, const struct gc_cuda_launch
 	uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
 	const struct gc_signature *signature = launch->function->signature;
 
-	for (size_t i = 0; i < signature->count; i++) {
+	for (size_t i = 0, count = signature->count; i < count; i++) {
 		const void *entry = launch->parameters[i];
 
 		if (gc_likely((uintptr_t)entry - stack < NEARBY_STACK) ||

@@ -1,6 +1,7 @@
 /* After a sticky error, works out which launch is likeliest to have caused it. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/lock.h"
 #include "base/text.h"
@@ -22,7 +23,7 @@ GC_RULE(kernel_fault) = {
 		   "kernel<<<blocks, 256>>>(data, n); // fixed",
 };
 
-enum { LISTED_LAUNCHES = 8 };
+enum { LISTED_LAUNCHES = 8, BRIEF_NAME_LENGTH = 80 };
 
 /* How much a clue points to its launch. */
 enum weight { NO_CLUE, NULL_POINTER, STRUCT_WORD, ODD_ADDRESS, BAD_WORD, BAD_POINTER };
@@ -166,10 +167,13 @@ static int likeliest_first(const void *a, const void *b)
 						 (int)first->age - (int)second->age;
 }
 
-static void say_name(struct gc_finding *finding, const struct suspect *suspect)
+static void say_name(struct gc_finding *finding, const struct suspect *suspect, bool briefly)
 {
 	GC_AUTOFREE char *name = suspect->function ? gc_readable_name(suspect->function->name) : NULL;
 
+	/* Template arguments can run to thousands of characters. */
+	if (name && briefly && strlen(name) > BRIEF_NAME_LENGTH)
+		name[strcspn(name, "<")] = '\0';
 	gc_say(finding, "%s%s", name ? name : "a graph", suspect->recorded ? " in a graph" : "");
 }
 
@@ -205,14 +209,14 @@ static void say_lineup(struct gc_finding *finding, const struct lineup *lineup, 
 	else
 		gc_say(finding, first->weight ? "; the likeliest launch is " :
 						"; no argument stands out, and the last launch was ");
-	say_name(finding, first);
+	say_name(finding, first, false);
 	if (first->weight)
 		say_clue(finding, first, fault);
 	gc_relate(finding, first->recorded, "the node was recorded here");
 	gc_relate(finding, exact ? NULL : first->launch.stack, "it was launched here");
 	for (size_t i = 1; i < gc_min(lineup->count, LISTED_LAUNCHES); i++) {
 		gc_say(finding, i == 1 ? ". Also since the last synchronization: " : "; ");
-		say_name(finding, &first[i]);
+		say_name(finding, &first[i], true);
 	}
 	if (lineup->count > LISTED_LAUNCHES)
 		gc_say(finding, "; and %zu more", lineup->count - LISTED_LAUNCHES);

@@ -131,8 +131,10 @@ GC_INLINE bool is_accepted(uint64_t address, struct gc_slot slot, uint64_t devic
 {
 	const struct gc_block *block = gc_block_of(gc_ranges_candidate(&gc_blocks, address));
 
-	return !address || (block && address - block->range.start < block->accepted_size &&
-			    (block->accepted_on & device_bit) && !(address & slot.misalignment));
+	if (gc_unlikely(!block))
+		return !address;
+	return gc_likely(address - block->range.start < block->accepted_size) && gc_likely(block->accepted_on & device_bit) &&
+	       gc_likely(!(address & slot.misalignment));
 }
 
 /* Returns the rule that it breaks, or NULL. */
@@ -176,18 +178,22 @@ GC_OUT_OF_LINE static void examine_all(struct gc_check *check, const struct gc_c
 bool gc_check_pointers(struct gc_check *check, const struct gc_cuda_launch *launch, uint64_t words[GC_HISTORY_WORDS])
 {
 	const struct gc_signature *signature = launch->function->signature;
+	const struct gc_slot *slots = signature->slots;
 	uint64_t device_bit = launch->context->device->bit;
+	size_t i = signature->slot_count;
 	bool accepted = true;
 
 	/* Backwards, so that the first slots are the ones left in `words`. */
-	for (size_t i = signature->slot_count; i-- > 0;) {
-		uint64_t word = gc_launch_word(launch, signature->slots[i]);
-
-		words[i % GC_HISTORY_WORDS] = word;
-		if (i < signature->pointer_count && gc_unlikely(!is_accepted(word, signature->slots[i], device_bit)))
-			accepted = false;
+	for (size_t pointers = signature->pointer_count; gc_unlikely(i > pointers); i--)
+		words[(i - 1) % GC_HISTORY_WORDS] = gc_launch_word(launch, slots[i - 1]);
+	while (i-- > 0) {
+		if (gc_likely(is_accepted(words[i % GC_HISTORY_WORDS] = gc_launch_word(launch, slots[i]), slots[i], device_bit)))
+			continue;
+		if (!check)
+			return false;
+		accepted = false;
 	}
-	if (!accepted && check)
+	if (!accepted)
 		examine_all(check, launch);
 	return accepted;
 }
