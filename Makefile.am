@@ -241,7 +241,7 @@ CLEANFILES = $(generated_files) lib/gpucheck/sim/libcuda.so
 EXTRA_DIST = $(generators) src/cuda/policy.txt src/cuda/interop src/preload/exports.map
 
 dist_doc_DATA = README.md NEWS LICENSE docs/report.schema.json $(manual)
-manual = docs/architecture.md docs/limits.md docs/options.md docs/performance.md docs/reports.md docs/rules.md \
+manual = docs/annotations.md docs/architecture.md docs/limits.md docs/options.md docs/performance.md docs/reports.md docs/rules.md \
 	docs/testing.md
 EXTRA_DIST += scripts/bench scripts/build scripts/demo scripts/lint scripts/setup scripts/test
 

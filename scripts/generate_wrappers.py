@@ -92,7 +92,9 @@ class Generator:
             return []
         if "Get" not in entry.family:
             enqueues = not (self.means("probe", entry) or self.means("idle", entry))
-            return [f"gc_stream_touched(&call, {p.name});" for p in entry.parameters if enqueues and p.type == "CUstream"]
+            return [
+                f"gc_stream_touched(&call, {p.name});" for p in entry.parameters if enqueues and p.type == "CUstream"
+            ]
         return [f"gc_handed_out(GC_KIND_{kind}, {name} ? *{name} : NULL);" for name, kind in outputs]
 
     def body(self, entry: Entry) -> Iterator[str]:

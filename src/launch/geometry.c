@@ -174,7 +174,8 @@ bool gc_check_block(struct gc_check *check, const struct gc_launch *launch)
 	const uint64_t *block = launch->block;
 	uint64_t threads = gc_volume(block);
 	bool fits = threads <= launch->device->max_threads && threads <= launch->kernel->max_threads;
-	bool shaped = gc_likely(!required[0]) || (block[0] == required[0] && block[1] == required[1] && block[2] == required[2]);
+	bool shaped = gc_likely(!required[0]) ||
+		      (block[0] == required[0] && block[1] == required[1] && block[2] == required[2]);
 	if (check && !fits)
 		report_thread_count(check, launch, threads);
 	else if (check && !shaped)

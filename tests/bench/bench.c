@@ -1,9 +1,10 @@
 /*
  * What gpucheck adds to a call, beside what an empty CUPTI callback adds. Runs under the preload. The differences are
- * near the noise, so short batches through the wrappers and through the driver's own pointers take turns in random order, and the
- * result is the median of the paired differences.
+ * near the noise, so short batches through the wrappers and through the driver's own pointers take turns in random
+ * order, and the result is the median of the paired differences.
  *
- * An argument chooses one workload. With WORKLOAD bare|checked CALLS it only makes the calls, for an instruction counter.
+ * An argument chooses one workload. With WORKLOAD bare|checked CALLS it only makes the calls, for an instruction
+ * counter.
  */
 #include <cuda.h>
 #include <dlfcn.h>
@@ -210,7 +211,8 @@ static void print_spread(double *samples)
 static void measure(const struct workload *workload)
 {
 	static double samples[VARIANTS][ROUNDS];
-	const struct driver drivers[VARIANTS] = { find_driver(false), find_driver(false), find_driver(true), find_driver(false) };
+	const struct driver drivers[VARIANTS] = { find_driver(false), find_driver(false), find_driver(true),
+						  find_driver(false) };
 	int order[VARIANTS] = { BARE, AGAIN, CHECKED, CUPTI };
 	int variants = enable_cupti ? VARIANTS : CUPTI;
 
@@ -237,8 +239,8 @@ int main(int argc, char **argv)
 	set_up();
 	if (argc != 4) {
 		find_cupti();
-		printf("%-22s  %29s  %29s  %29s  %29s\n", "ns: median (quartiles)", "bare driver", "bare driver again adds", "gpucheck adds",
-		       "empty CUPTI callback adds");
+		printf("%-22s  %29s  %29s  %29s  %29s\n", "ns: median (quartiles)", "bare driver",
+		       "bare driver again adds", "gpucheck adds", "empty CUPTI callback adds");
 	}
 	for (const struct workload *workload = workloads; workload->name; workload++) {
 		if (argc > 1 && strcmp(workload->name, argv[1]) != 0)

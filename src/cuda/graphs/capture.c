@@ -22,7 +22,7 @@ static struct progress ask(const struct gc_stream *stream)
 
 	if (stream->role != GC_STREAM_LEGACY)
 		GC_DRIVER(cuStreamGetCaptureInfo_v3)
-		(gc_stream_handle(stream), &progress.status, &progress.id, &progress.graph, &nodes, &edges, &count);
+	(gc_stream_handle(stream), &progress.status, &progress.id, &progress.graph, &nodes, &edges, &count);
 	if (progress.status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count)
 		progress.last_node = nodes[count - 1];
 	return progress;

@@ -34,7 +34,7 @@ typedef struct gc_cuda_launch launch_builder(const void *args);
 
 /* Cold, so that the ordinary path is laid out straight: the driver leaves little of the branch predictor to us. */
 GC_COLD static void continue_with(void (*step)(struct gc_call *, struct gc_cuda_launch *), struct gc_call *call,
-					 launch_builder *build)
+				  launch_builder *build)
 {
 	struct gc_cuda_launch launch = build(call->args);
 

@@ -133,8 +133,8 @@ GC_INLINE bool is_accepted(uint64_t address, struct gc_slot slot, uint64_t devic
 
 	if (gc_unlikely(!block))
 		return !address;
-	return gc_likely(address - block->range.start < block->accepted_size) && gc_likely(block->accepted_on & device_bit) &&
-	       gc_likely(!(address & slot.misalignment));
+	return gc_likely(address - block->range.start < block->accepted_size) &&
+	       gc_likely(block->accepted_on & device_bit) && gc_likely(!(address & slot.misalignment));
 }
 
 /* Returns the rule that it breaks, or NULL. */
@@ -187,7 +187,8 @@ bool gc_check_pointers(struct gc_check *check, const struct gc_cuda_launch *laun
 	for (size_t pointers = signature->pointer_count; gc_unlikely(i > pointers); i--)
 		words[(i - 1) % GC_HISTORY_WORDS] = gc_launch_word(launch, slots[i - 1]);
 	while (i-- > 0) {
-		if (gc_likely(is_accepted(words[i % GC_HISTORY_WORDS] = gc_launch_word(launch, slots[i]), slots[i], device_bit)))
+		if (gc_likely(is_accepted(words[i % GC_HISTORY_WORDS] = gc_launch_word(launch, slots[i]), slots[i],
+					  device_bit)))
 			continue;
 		if (!check)
 			return false;
