@@ -373,6 +373,6 @@ CLEANFILES += $(support_libraries) $(compiled_kernels)
 
 print-lint-flags:
 	@echo -D_GNU_SOURCE -DGC_BINDIR_TO_LIBDIR=\"\" -DPACKAGE_VERSION=\"\" -DVERSION=13000 -Isrc -Iinclude -Itests -I$(abs_builddir) \
-		-isystem src/cuda/interop -isystem $(CUDA_INCLUDE) -std=gnu11
+		-isystem src/cuda/interop -isystem $(CUDA_INCLUDE) -std=gnu11 -Wno-override-init
 
 .PHONY: print-lint-flags update-docs

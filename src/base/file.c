@@ -16,7 +16,7 @@ static bool read_to_end(int fd, size_t limit, char **bytes, size_t *size)
 	for (size_t capacity = 0; *size <= limit;) {
 		if (*size == capacity) {
 			capacity = gc_max(2 * capacity, 16384);
-			char *grown = gc_allocated(realloc(*bytes, capacity));
+			char *grown = realloc(*bytes, capacity);
 
 			if (!grown)
 				return false;

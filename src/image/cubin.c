@@ -139,7 +139,7 @@ static void read_kernel(const struct cubin *cubin, size_t symbol_index, struct g
 
 static bool open_cubin(struct cubin *cubin)
 {
-	GElf_Shdr header;
+	GElf_Shdr header = { 0 };
 
 	if (elf_getshdrstrndx(cubin->elf, &cubin->section_names) != 0)
 		return false;

@@ -33,7 +33,7 @@ enum variant { BARE, AGAIN, CHECKED, CUPTI, VARIANTS };
 #define NAME_OF(call) #call
 
 struct driver {
-#define MEMBER(call) __typeof__(&(call)) call; /* NOLINT(bugprone-macro-parentheses) */
+#define MEMBER(call) __typeof__(&(call)) call;
 	CALLS(MEMBER)
 };
 
@@ -131,7 +131,7 @@ static const struct workload {
 
 static struct driver find_driver(bool checked)
 {
-	__typeof__(&dlsym) look_up = checked ? dlsym : dlsym(dlopen("libc.so.6", RTLD_LAZY), "dlsym");
+	__typeof__(&dlsym) look_up = checked ? (void *)dlsym : dlsym(dlopen("libc.so.6", RTLD_LAZY), "dlsym");
 	void *library = dlopen("libcuda.so.1", RTLD_LAZY);
 
 #define FOUND(call) .call = look_up(library, NAME_OF(call)),

@@ -1,4 +1,5 @@
 #include <gpucheck.h>
+#include <pthread.h>
 
 #include "harness/gpu.h"
 
@@ -367,4 +368,42 @@ EXPECT_SILENCE(pool_blocks_released_in_the_capture_or_kept)
 	gpucheck_pool_keep_for_graph(kept);
 	gpucheck_pool_free(kept);
 	replay();
+}
+
+EXPECT_SILENCE(pool_block_in_a_mapping_that_is_replaced)
+{
+	prepare();
+	data = reserve(1);
+	remap(data);
+	capture_use_of((uintptr_t)pool_block(256));
+	OK(cuMemUnmap(data, MAPPING_SIZE));
+	remap(data);
+	replay();
+}
+
+static void *capture_and_destroy(void *context)
+{
+	OK(cuCtxSetCurrent(context));
+
+	CUstream own = new_stream(CU_STREAM_NON_BLOCKING);
+	for (int i = 0; i < 5000; i++) {
+		CUgraph captured;
+
+		OK(cuStreamBeginCapture(own, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+		OK(cuMemsetD8Async(data, 0, 8, own));
+		OK(cuStreamEndCapture(own, &captured));
+		OK(cuGraphDestroy(captured));
+	}
+	return NULL;
+}
+
+EXPECT_SILENCE(threads_reuse_each_others_graph_handles, .simulated_only = true)
+{
+	pthread_t threads[8];
+
+	prepare();
+	for (int i = 0; i < 8; i++)
+		CHECK(pthread_create(&threads[i], NULL, capture_and_destroy, use_gpu(0)) == 0);
+	for (int i = 0; i < 8; i++)
+		CHECK(pthread_join(threads[i], NULL) == 0);
 }

@@ -210,3 +210,66 @@ EXPECT_WARNING(pinned_freed_under_another_contexts_copy, RULE,
 	OK(UNSEEN(cuCtxSynchronize)());
 	OK(cuMemFreeHost(pinned));
 }
+
+EXPECT_SILENCE(pinned_freed_after_the_other_context_is_destroyed)
+{
+	void *pinned = pinned_under_a_copy(false);
+	CUcontext other;
+
+	OK(UNSEEN(cuCtxSynchronize)());
+	OK(cuCtxGetCurrent(&other));
+	OK(cuCtxDestroy(other));
+	OK(cuMemFreeHost(pinned));
+}
+
+EXPECT_SILENCE(synchronous_peer_copy_follows_the_other_context)
+{
+	CUcontext source = use_gpu(0);
+
+	data = allocate_on(NULL, 1000);
+
+	CUcontext destination = new_context();
+	OK(cuMemcpyPeer(allocate(1000), destination, data, source, 1000));
+}
+
+static CUgraphExec graph_using_data(void)
+{
+	CUgraph graph;
+	CUgraphExec executable;
+
+	allocate_on_a(CU_STREAM_NON_BLOCKING);
+	OK(cuStreamBeginCapture(b, CU_STREAM_CAPTURE_MODE_GLOBAL));
+	use_on(b, data);
+	OK(cuStreamEndCapture(b, &graph));
+	OK(cuGraphInstantiate(&executable, graph, 0));
+	return executable;
+}
+
+EXPECT_WARNING(replay_before_the_allocation, RULE, "a pointer in the graph is in a 1000 B stream-ordered")
+{
+	CUgraphExec executable = graph_using_data();
+
+	OK(cuGraphLaunch(executable, b));
+}
+
+static void replay_on_b_and_free_on_a(bool ordered)
+{
+	CUgraphExec executable = graph_using_data();
+
+	order(a, b);
+	OK(cuGraphLaunch(executable, b));
+	order(b, a);
+	if (!ordered)
+		OK(cuGraphLaunch(executable, b));
+	OK(cuMemFreeAsync(data, a));
+}
+
+EXPECT_SILENCE(free_after_the_last_replay)
+{
+	replay_on_b_and_free_on_a(true);
+}
+
+EXPECT_WARNING(free_under_the_last_replay, RULE, "not ordered after its last use, by a graph")
+{
+	replay_on_b_and_free_on_a(false);
+}

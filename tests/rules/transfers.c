@@ -359,3 +359,28 @@ EXPECT_NOTE(idle_context, "idle-context", "on GPU 0, where this process ran noth
 	use_gpu(1);
 	use_on(NULL, 0);
 }
+
+EXPECT_SILENCE(pool_blocks_go_with_their_registration)
+{
+	CUdeviceptr address = device(1000);
+
+	for (size_t offset = 0; offset <= 512; offset += 512) {
+		OK(cuMemHostRegister(host, sizeof(host), 0));
+		gpucheck_pool_alloc(host + offset, 100);
+		OK(cuMemcpyHtoD(address, host, 100));
+		gpucheck_pool_free(host + offset);
+		OK(cuMemHostUnregister(host));
+	}
+}
+
+EXPECT_SILENCE(pool_within_a_pool_block)
+{
+	CUdeviceptr slab = device(4096);
+
+	gpucheck_pool_alloc((void *)slab, 1000);
+	for (size_t offset = 0; offset <= 512; offset += 512) {
+		gpucheck_pool_alloc((void *)(slab + offset), 100);
+		gpucheck_pool_free((void *)(slab + offset));
+	}
+	OK(cuMemsetD8(slab, 0, 1000));
+}

@@ -1,6 +1,7 @@
 #include "cuda/graphs/capture.h"
 
 #include "base/lock.h"
+#include "cuda/state/lifetime.h"
 
 struct progress {
 	CUstreamCaptureStatus status;
@@ -40,20 +41,19 @@ static void join(struct gc_capture *capture, struct gc_stream *stream, struct gc
 	gc_store(stream->capture, capture);
 }
 
-void gc_capture_began(struct gc_call *call, struct gc_stream *stream, CUstreamCaptureMode mode)
+void gc_capture_began(struct gc_call *call, struct gc_stream *stream, CUstreamCaptureMode mode, bool new_graph)
 {
 	struct progress progress = ask(stream);
 	struct gc_origin origin = gc_origin_of(call, true);
 
-	struct gc_object *graph = gc_graph_get(progress.graph, NULL);
+	struct gc_object *graph =
+		new_graph ? gc_created(call, GC_KIND_CUgraph, progress.graph) : gc_graph_get(progress.graph, NULL);
 	GC_LOCKED(GC_LOCK_STATE);
 	gc_capture_leave(stream);
 
 	struct gc_capture *capture = graph ? gc_pool_take(&pool) : NULL;
 	if (!capture)
 		return;
-	if (!graph->created.api && !graph->parent)
-		graph->created = origin;
 	gc_object_pin(graph);
 	*capture = (struct gc_capture){
 		.next = gc_captures,

@@ -19,7 +19,7 @@ struct gc_capture {
 /* Change only under GC_LOCK_STATE. */
 extern struct gc_capture *gc_captures;
 
-void gc_capture_began(struct gc_call *call, struct gc_stream *stream, CUstreamCaptureMode mode);
+void gc_capture_began(struct gc_call *call, struct gc_stream *stream, CUstreamCaptureMode mode, bool new_graph);
 /* `stream` has waited for an event, which may have drawn it into a capture or joined another stream to it. */
 void gc_capture_waited(struct gc_call *call, struct gc_stream *stream, const struct gc_event *event);
 /* Under GC_LOCK_STATE. Ends the capture if the stream is its origin. */

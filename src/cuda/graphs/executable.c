@@ -88,7 +88,7 @@ static void replace_work(CUgraphExec handle, CUgraphNode top_node, CUgraph graph
 		gc_work_drop(step->work);
 		step->work = matching == update.count ? gc_work_share(update.steps[taken++].work) : NULL;
 	}
-	executable->clean_at = 0;
+	executable->clean_at = executable->use_id = 0;
 	gc_executable_on_death(&update.object);
 }
 
@@ -109,7 +109,7 @@ static struct gc_step *step_to_change(struct gc_executable *executable, CUgraphN
 		struct gc_step *step = &executable->steps[executable->cursor++ % executable->count];
 
 		if (step->node == node) {
-			executable->clean_at = 0;
+			executable->clean_at = executable->use_id = 0;
 			return step;
 		}
 	}

@@ -32,11 +32,18 @@ void gpucheck_pool_alloc(const void *address, size_t size)
 	struct gc_block draft = {
 		.base = (uintptr_t)address, .size = size, .kind = GC_MEMORY_POOL_BLOCK, .allocated = origin_here()
 	};
-	const struct gc_block *first = gc_place_of(draft.base, NULL).allocation;
+	struct gc_place place = gc_place_of(draft.base, NULL);
+	const struct gc_block *first = place.allocation;
 	struct gc_range span = { draft.base, size };
 
 	if (!first || first->freed)
 		return;
+	/* A pool within a pool's block: only the outer one is followed. */
+	if (place.block != first && !place.block->freed &&
+	    size <= place.block->size - (draft.base - place.block->base)) {
+		place.block->inner_blocks += place.block->base == draft.base;
+		return;
+	}
 	draft.device = (int8_t)(gc_is_host_memory(first) ? -1 : first->device);
 	gc_block_add(&draft);
 
@@ -54,8 +61,14 @@ void gpucheck_pool_free(const void *address)
 	struct gc_block *block = gc_block_hold(GC_MEMORY_POOL_BLOCK, (uintptr_t)address);
 	struct gc_origin origin = origin_here();
 
+	if (block && block->inner_blocks) {
+		block->inner_blocks--;
+		gc_block_let_go(block, NULL);
+		return;
+	}
 	/* A temporary of the graph that is being captured: the pool goes on holding it for that graph. */
-	if (block && block->capture && gc_is_being_captured(block->capture))
+	if (block && block->capture &&
+	    (gc_is_being_captured(block->capture) || (gc_this_thread && gc_this_thread->captures)))
 		block->kept_for_graph = true;
 	gc_block_let_go(block, &origin);
 }

@@ -4,23 +4,23 @@
 #include "cuda/rules/handles.h"
 #include "cuda/state/lifetime.h"
 
-static void begin(struct gc_call *call, CUstream handle, CUstreamCaptureMode mode)
+static void begin(struct gc_call *call, CUstream handle, CUstreamCaptureMode mode, bool new_graph)
 {
 	struct gc_stream *stream = gc_forward(call) ? gc_use_stream(call, handle) : NULL;
 
 	if (stream)
-		gc_capture_began(call, stream, mode);
+		gc_capture_began(call, stream, mode, new_graph);
 }
 
 /* The first version has no mode, and is global, which is 0. */
 void hook_cuStreamBeginCapture(struct gc_call *call, const struct cuStreamBeginCapture_args *args)
 {
-	begin(call, args->hStream, args->mode);
+	begin(call, args->hStream, args->mode, true);
 }
 
 void hook_cuStreamBeginCaptureToGraph(struct gc_call *call, const struct cuStreamBeginCaptureToGraph_args *args)
 {
-	begin(call, args->hStream, args->mode);
+	begin(call, args->hStream, args->mode, false);
 }
 
 void hook_cuStreamEndCapture(struct gc_call *call, const struct cuStreamEndCapture_args *args)

@@ -16,6 +16,24 @@ static void run(struct gc_call *call, CUstream stream, struct gc_transfer transf
 	gc_run_transfers(call, stream, &transfer, 1);
 }
 
+static void serialize(struct gc_call *call, CUcontext source, CUcontext destination)
+{
+	if (call->api->async)
+		return;
+	gc_order_context_barrier(gc_context_ask(call->thread));
+	gc_order_context_barrier(gc_object_find(GC_KIND_CUcontext, source));
+	gc_order_context_barrier(gc_object_find(GC_KIND_CUcontext, destination));
+}
+
+/* The synchronous form is serialized with all work, before and after, in its three contexts. */
+static void run_between(struct gc_call *call, CUstream stream, CUcontext source, CUcontext destination,
+			struct gc_transfer transfer)
+{
+	serialize(call, source, destination);
+	run(call, stream, transfer);
+	serialize(call, source, destination);
+}
+
 void hook_cuMemcpy(struct gc_call *call, const struct cuMemcpy_args *args)
 {
 	run(call, args->hStream, linear(EITHER(dst), EITHER(src), args->ByteCount));
@@ -23,7 +41,8 @@ void hook_cuMemcpy(struct gc_call *call, const struct cuMemcpy_args *args)
 
 void hook_cuMemcpyPeer(struct gc_call *call, const struct cuMemcpyPeer_args *args)
 {
-	run(call, args->hStream, linear(DEVICE(dstDevice), DEVICE(srcDevice), args->ByteCount));
+	run_between(call, args->hStream, args->srcContext, args->dstContext,
+		    linear(DEVICE(dstDevice), DEVICE(srcDevice), args->ByteCount));
 }
 
 void hook_cuMemcpyHtoD(struct gc_call *call, const struct cuMemcpyHtoD_args *args)
@@ -103,7 +122,8 @@ void hook_cuMemcpy3DPeer(struct gc_call *call, const struct cuMemcpy3DPeer_args 
 			PLANAR(copy),	    .Depth = copy->Depth,	  .srcZ = copy->srcZ,
 			.dstZ = copy->dstZ, .srcHeight = copy->srcHeight, .dstHeight = copy->dstHeight,
 		};
-	run(call, args->hStream, gc_transfer_of_copy(&plain));
+	run_between(call, args->hStream, copy ? copy->srcContext : NULL, copy ? copy->dstContext : NULL,
+		    gc_transfer_of_copy(&plain));
 }
 
 static struct gc_transfer *room_for(size_t count)

@@ -1,6 +1,7 @@
 #include "cuda/graphs/capture.h"
 #include "cuda/graphs/executable.h"
 #include "cuda/rules/handles.h"
+#include "cuda/rules/ordering.h"
 #include "cuda/state/lifetime.h"
 
 void hook_cuGraphClone(struct gc_call *call, const struct cuGraphClone_args *args)
@@ -49,9 +50,13 @@ void hook_cuGraphLaunch(struct gc_call *call, const struct cuGraphLaunch_args *a
 
 	if (executable)
 		gc_check_replay(call, executable);
+	if (executable && stream && !stream->capture)
+		gc_check_replay_order(&call->check, stream, executable);
 	if (!gc_forward(call) || !stream || stream->capture)
 		return;
 	gc_order_enqueue(stream);
+	if (executable && executable->uses_ordered_memory)
+		gc_store(executable->last_replay, gc_order_stamp(stream));
 	if (!executable || executable->orders_unseen) {
 		gc_order_wait_unseen(stream, !executable || executable->waits_on_memory);
 		gc_order_signal_unseen(stream);

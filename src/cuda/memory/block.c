@@ -74,10 +74,14 @@ void gc_block_unpin(struct gc_block *block)
 	gc_pool_give(&records, block);
 }
 
+static void drop_parts(const struct gc_block *block, const struct gc_origin *origin);
+
 static void drop(struct gc_block *block)
 {
 	if (!block->range.size)
 		return;
+	if (block->divided && !block->freed)
+		drop_parts(block, &(struct gc_origin){ 0 });
 	TAILQ_REMOVE(block->freed ? &freed : &live, block, link);
 	freed_count -= block->freed;
 	gc_ranges_remove(index_for(block->kind), &block->range);
@@ -94,6 +98,7 @@ static void drop_parts(const struct gc_block *block, const struct gc_origin *ori
 	     (range = gc_ranges_first_in(&pool_blocks, (struct gc_range){ block->base, block->size }));) {
 		struct gc_block *part = gc_block_of(range);
 
+		part->lost_with_mapping = block->kind == GC_MEMORY_MAPPING && (!part->freed || part->kept_for_graph);
 		/* The pool can no longer keep it for a graph. */
 		part->kept_for_graph = false;
 		gc_store(gc_graph_losses, gc_graph_losses + !!part->capture);

@@ -33,6 +33,8 @@ struct gc_block {
 	bool divided;	  /* pool blocks have been declared in it */
 	bool used_within; /* through a pointer other than its base, as a sub-allocator's memory is */
 	bool kept_for_graph;
+	bool lost_with_mapping; /* a pool block that was still in use when the mapping under it went */
+	uint8_t inner_blocks;	/* that were declared at a pool block's own address, and whose frees are not its own */
 	uint32_t pins;
 	uint32_t freed_at;	    /* gc_free_count just after */
 	struct gc_context *context; /* that it dies with */
@@ -46,6 +48,9 @@ struct gc_block {
 	struct gc_clock *earlier_uses;	       /* those that last_use does not follow */
 	const struct gc_function *last_kernel; /* stale unless it still has this serial */
 	uint64_t last_kernel_serial;
+	/* The executable graph that last took it up, whose replays are uses while it has this `use_id`. */
+	const struct gc_executable *replayed_by;
+	uint64_t use_id;
 	uint64_t capture; /* the serial of the graph that last recorded it */
 };
 

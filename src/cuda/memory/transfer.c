@@ -67,8 +67,10 @@ static bool may_be_host(const struct gc_access *access)
 {
 	const struct gc_block *memory = access->allocation;
 
-	return is_pageable(access) || (memory && (gc_is_host_memory(memory) || memory->kind == GC_MEMORY_MANAGED ||
-						  memory->kind == GC_MEMORY_OPAQUE));
+	if (!memory || access->side == GC_SIDE_HOST)
+		return access->side == GC_SIDE_HOST || is_pageable(access);
+	return memory->device < 0 || gc_is_host_memory(memory) || memory->kind == GC_MEMORY_MANAGED ||
+	       memory->kind == GC_MEMORY_OPAQUE;
 }
 
 /* As the driver's "API synchronization behavior" has it: copies between device memory and fills do not wait. */

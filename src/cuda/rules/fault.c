@@ -210,7 +210,7 @@ static void say_lineup(struct gc_finding *finding, const struct lineup *lineup, 
 		gc_say(finding, first->weight ? "; the likeliest launch is " :
 						"; no argument stands out, and the last launch was ");
 	say_name(finding, first, false);
-	if (first->weight)
+	if (first->weight && first->function)
 		say_clue(finding, first, fault);
 	gc_relate(finding, first->recorded, "the node was recorded here");
 	gc_relate(finding, exact ? NULL : first->launch.stack, "it was launched here");

@@ -1,6 +1,6 @@
 #include "cuda/rules/ordering.h"
 
-#include "base/text.h"
+#include "base/lock.h"
 
 GC_RULE(unordered_stream_access) = {
 	.id = "unordered-stream-access",
@@ -97,6 +97,53 @@ void gc_check_transfer_order(struct gc_check *check, const struct gc_stream *str
 	gc_submit(finding);
 }
 
+/* Returns a block whose allocation the replay does not follow, pinned, or NULL. */
+static struct gc_block *take_up_memory(struct gc_executable *executable, const struct gc_stream *stream)
+{
+	static uint64_t last_id;
+	struct gc_block *early = NULL;
+	GC_LOCKED(GC_LOCK_STATE);
+
+	executable->use_id = ++last_id;
+	for (const struct gc_step *step = executable->steps; step < executable->steps + executable->count; step++) {
+		for (size_t i = 0; step->work && !step->disabled && i < step->work->count; i++) {
+			struct gc_block *block = step->work->references[i].block;
+
+			if (!step->work->references[i].certain || block->kind != GC_MEMORY_STREAM_ORDERED ||
+			    block->freed)
+				continue;
+			block->replayed_by = executable;
+			block->use_id = executable->use_id;
+			executable->uses_ordered_memory = true;
+			early = !early && is_too_early(block, stream) ? block : early;
+		}
+	}
+	if (early)
+		gc_block_pin(early);
+	return early;
+}
+
+void gc_check_replay_order(struct gc_check *check, const struct gc_stream *stream, struct gc_executable *executable)
+{
+	struct gc_block *early =
+		executable->use_id || executable->orders_unseen ? NULL : take_up_memory(executable, stream);
+	struct gc_finding *finding = early ? begin(check, GC_ERROR) : NULL;
+
+	if (finding) {
+		say_early_use(finding, "a pointer in the graph", stream, early);
+		gc_submit(finding);
+	}
+	gc_block_let_go(early, NULL);
+}
+
+static bool follows_replays(const struct gc_block *block, const struct gc_stream *stream)
+{
+	const struct gc_executable *executable = block->replayed_by;
+
+	return !executable || executable->use_id != block->use_id ||
+	       gc_order_precedes(gc_load(executable->last_replay), stream);
+}
+
 static bool follows_earlier_uses(const struct gc_block *block, const struct gc_stream *stream)
 {
 	const struct gc_clock *uses = gc_load(block->earlier_uses);
@@ -111,11 +158,12 @@ void gc_check_free_order(struct gc_check *check, const struct gc_stream *stream,
 {
 	bool after_last = gc_order_precedes(gc_load(block->last_use), stream);
 	bool after_earlier = follows_earlier_uses(block, stream);
+	bool after_replays = follows_replays(block, stream);
 	/* A synchronous free does wait for the allocation itself. */
 	bool after_allocation =
 		!stream || block->kind != GC_MEMORY_STREAM_ORDERED || gc_order_precedes(block->ready, stream);
 
-	if (gc_likely(after_last && after_earlier && after_allocation))
+	if (gc_likely(after_last && after_earlier && after_replays && after_allocation))
 		return;
 
 	struct gc_finding *finding = begin(check, GC_ERROR);
@@ -136,6 +184,8 @@ void gc_check_free_order(struct gc_check *check, const struct gc_stream *stream,
 	}
 	if (!after_last)
 		gc_say(finding, "its last use, by %s", readable ? readable : "a copy or fill");
+	else if (!after_replays)
+		gc_say(finding, "its last use, by a graph");
 	else
 		gc_say(finding, after_earlier ? "its allocation" : "a use on another stream");
 	gc_submit(finding);

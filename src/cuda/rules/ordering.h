@@ -1,7 +1,6 @@
 #pragma once
 
-#include "cuda/launch.h"
-#include "cuda/memory/verdict.h"
+#include "cuda/graphs/executable.h"
 
 /* Whether uses of this allocation have to be checked against the order of streams, and recorded. */
 static inline bool gc_order_matters(const struct gc_block *allocation)
@@ -13,6 +12,8 @@ void gc_check_launch_order(struct gc_check *check, const struct gc_cuda_launch *
 			   const struct gc_place *place);
 void gc_check_transfer_order(struct gc_check *check, const struct gc_stream *stream, const char *name,
 			     const struct gc_block *allocation);
+/* Looks at its memory only at the first replay since it was changed. */
+void gc_check_replay_order(struct gc_check *check, const struct gc_stream *stream, struct gc_executable *executable);
 /* `stream` is NULL for a synchronous call. */
 void gc_check_free_order(struct gc_check *check, const struct gc_stream *stream, const struct gc_block *allocation);
 

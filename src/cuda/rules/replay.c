@@ -35,7 +35,9 @@ bool gc_reference_is_lost(const struct gc_reference *reference)
 	if (!block->freed || block->kept_for_graph)
 		return false;
 
-	struct gc_block *now = block->kind == GC_MEMORY_MAPPING ? gc_allocation_peek(reference->address) : NULL;
+	struct gc_block *now = block->kind == GC_MEMORY_MAPPING || block->lost_with_mapping ?
+				       gc_allocation_peek(reference->address) :
+				       NULL;
 	if (!now || now->freed || (now->kind != GC_MEMORY_MAPPING && now->kind != GC_MEMORY_OPAQUE))
 		return true;
 	/* So that unmapping this one, too, makes graphs look again. */

@@ -36,23 +36,23 @@ GC_COLD static bool report(const char *api, const struct gc_runtime_config *conf
 }
 
 /* Defines the wrapper NAME, which is reported as API. */
-#define WRAPPER(name, api, type, parameters, config, arguments)                                             \
-	GC_EXPORT type name;                                                                                \
-	int name parameters                                                                                 \
-	{                                                                                                   \
-		uintptr_t caller = (uintptr_t)__builtin_return_address(0);                                  \
-		type *target = gc_cudart_target(#name, function, caller); /* NOLINT(*-macro-parentheses) */ \
-		const struct gc_runtime_config *checked = config;                                           \
-                                                                                                            \
-		if (gc_unlikely(!target))                                                                   \
-			return CUDA_ERROR_SHARED_OBJECT_SYMBOL;                                             \
-		if (gc_likely(!checked || !gc_runtime_launch_is_suspect(checked)) ||                        \
-		    !report(api, checked, function, caller))                                                \
-			return target arguments;                                                            \
-                                                                                                            \
-		int result = target arguments;                                                              \
-		gc_runtime_launch_end();                                                                    \
-		return result;                                                                              \
+#define WRAPPER(name, api, type, parameters, config, arguments)                      \
+	GC_EXPORT type name;                                                         \
+	int name parameters                                                          \
+	{                                                                            \
+		uintptr_t caller = (uintptr_t)__builtin_return_address(0);           \
+		type *target = gc_cudart_target(#name, function, caller);            \
+		const struct gc_runtime_config *checked = config;                    \
+                                                                                     \
+		if (gc_unlikely(!target))                                            \
+			return CUDA_ERROR_SHARED_OBJECT_SYMBOL;                      \
+		if (gc_likely(!checked || !gc_runtime_launch_is_suspect(checked)) || \
+		    !report(api, checked, function, caller))                         \
+			return target arguments;                                     \
+                                                                                     \
+		int result = target arguments;                                       \
+		gc_runtime_launch_end();                                             \
+		return result;                                                       \
 	}
 
 #define LAUNCH(name, api)                                                                                          \

@@ -131,6 +131,7 @@ bool gc_primary_emptied(struct gc_call *call, CUdevice ordinal, uint64_t last_se
 	struct gc_origin origin = gc_origin_of(call, true);
 	GC_LOCKED(GC_LOCK_STATE);
 	device->primary->object.destroyed = origin;
+	gc_order_context_done(device->primary);
 	gc_objects_kill_in(device->primary, last_serial, &origin);
 	gc_blocks_free_with(&device->primary->object, &origin);
 	return true;
@@ -194,6 +195,8 @@ void gc_context_on_death(struct gc_object *object)
 
 	if (context->device->primary == context)
 		gc_store(context->device->primary, NULL);
+	if (context->home == context)
+		gc_order_context_done(context);
 	gc_objects_kill_in(context, UINT64_MAX, &object->destroyed);
 	gc_blocks_free_with(object, &object->destroyed);
 }

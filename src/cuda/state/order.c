@@ -211,10 +211,15 @@ void gc_order_event_done(const struct gc_event *event)
 		gc_stamp_raise(&stream->order.finished, event->position);
 }
 
+void gc_order_context_barrier(const struct gc_context *context)
+{
+	if (context)
+		merge_enqueued(&host, &context->home->order.everything);
+}
+
 void gc_order_context_done(struct gc_context *context)
 {
-	if (!context)
-		return;
-	merge_enqueued(&host, &context->home->order.everything);
-	__atomic_add_fetch(&context->home->order.syncs, 1, __ATOMIC_RELAXED);
+	gc_order_context_barrier(context);
+	if (context)
+		__atomic_add_fetch(&context->home->order.syncs, 1, __ATOMIC_RELAXED);
 }

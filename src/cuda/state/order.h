@@ -69,6 +69,9 @@ void gc_order_wait_unseen(struct gc_stream *stream, bool even_later);
 /* The stream signals something unseen, which anything may follow. */
 void gc_order_signal_unseen(struct gc_stream *stream);
 
+/* Anything may follow what has been enqueued in the context, which may be NULL. */
+void gc_order_context_barrier(const struct gc_context *context);
+
 /* The host has waited for these. */
 void gc_order_stream_done(struct gc_stream *stream);
 void gc_order_event_done(const struct gc_event *event);
