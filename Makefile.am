@@ -64,11 +64,15 @@ report_sources = \
 	src/report/finding.c src/report/finding.h \
 	src/report/frames.c src/report/frames.h \
 	src/report/json.c src/report/json.h \
+	src/report/location.c src/report/location.h \
 	src/report/options.c src/report/options.h \
 	src/report/print.c src/report/print.h \
+	src/report/python.c src/report/python.h \
 	src/report/report-file.c src/report/report-file.h \
 	src/report/report.c src/report/report.h \
-	src/report/rule.c src/report/rule.h
+	src/report/rule.c src/report/rule.h \
+	src/report/suppressions.c src/report/suppressions.h \
+	src/report/testing.c src/report/testing.h
 
 preload_sources = \
 	src/preload/dlsym.c src/preload/dlsym.h \
@@ -103,6 +107,7 @@ runtime_sources = \
 cuda_sources = \
 	src/cuda/call.h \
 	src/cuda/callers.c src/cuda/callers.h \
+	src/cuda/cupti-library.c src/cuda/cupti-library.h \
 	src/cuda/driver.c src/cuda/driver.h \
 	src/cuda/graphs/capture.c src/cuda/graphs/capture.h \
 	src/cuda/graphs/executable.c src/cuda/graphs/executable.h \
@@ -178,9 +183,16 @@ sim_sources = \
 cli_sources = \
 	src/cli/child.c src/cli/child.h \
 	src/cli/cli.h \
+	src/cli/doctor.c \
+	src/cli/environment.c src/cli/environment.h \
 	src/cli/flags.c src/cli/flags.h \
+	src/cli/format-markup.c \
+	src/cli/format-sarif.c \
+	src/cli/format-text.c \
 	src/cli/main.c \
 	src/cli/merge.c src/cli/merge.h \
+	src/cli/output.c src/cli/output.h \
+	src/cli/report.c \
 	src/cli/rules.c \
 	src/cli/run.c \
 	src/cli/summary.c src/cli/summary.h
@@ -240,10 +252,23 @@ generated/sim-api.h generated/sim-entries.c: $(sim_inputs) $(generators)
 CLEANFILES = $(generated_files) lib/gpucheck/sim/libcuda.so
 EXTRA_DIST = $(generators) src/cuda/policy.txt src/cuda/interop src/preload/exports.map
 
-dist_doc_DATA = README.md NEWS LICENSE docs/report.schema.json $(manual)
-manual = docs/annotations.md docs/architecture.md docs/limits.md docs/options.md docs/performance.md docs/reports.md docs/rules.md \
+nobase_dist_doc_DATA = README.md NEWS LICENSE docs/report.schema.json $(manual)
+manual = docs/annotations.md docs/architecture.md docs/ci.md docs/limits.md docs/options.md docs/performance.md docs/reports.md docs/rules.md \
 	docs/testing.md
 EXTRA_DIST += scripts/bench scripts/build scripts/demo scripts/lint scripts/setup scripts/test
+
+dist_man_MANS = docs/gpucheck.1 docs/gpucheck.3
+
+# Relative to itself, like the rest of the installed tree.
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = gpucheck.pc
+gpucheck.pc: Makefile
+	$(AM_V_GEN)printf '%s\n' \
+		"includedir=\$${pcfiledir}/$$(realpath -ms --relative-to='$(pkgconfigdir)' '$(includedir)')" \
+		'preload=$${pcfiledir}/../libgpucheck.so' '' 'Name: gpucheck' \
+		'Description: The optional in-program API of gpucheck; there is nothing to link' \
+		'Version: $(VERSION)' 'Cflags: -I$${includedir}' >$@
+CLEANFILES += gpucheck.pc
 
 update-docs: bin/gpucheck
 	bin/gpucheck rules --markdown >$(srcdir)/docs/rules.md
@@ -298,9 +323,12 @@ test_programs = \
 	tests/rules/runtime \
 	tests/rules/shared-memory \
 	tests/rules/transfers
-test_scripts = tests/command.sh tests/options.sh tests/preload/binary.sh tests/gpu/run.py
+test_scripts = tests/command.sh tests/formats.sh tests/options.sh tests/python.sh tests/suppressions.sh \
+	tests/preload/binary.sh tests/gpu/run.py
 TESTS = $(test_programs) $(test_scripts)
-EXTRA_DIST += $(test_scripts) tests/harness/tap.sh tests/gpu tests/kernels tests/support/host-program.cc
+EXTRA_DIST += $(test_scripts) tests/harness/tap.sh \
+	$(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/tests/,gpu/*.c* gpu/*.py kernels/*.cu kernels/*.ptx \
+		support/*.c* support/*.h support/*.py)))
 
 check_LIBRARIES = tests/harness/libharness.a
 tests_harness_libharness_a_SOURCES = tests/harness/harness.c tests/harness/harness.h tests/harness/helpers.c \
@@ -325,7 +353,6 @@ support_libraries = \
 check_PROGRAMS = $(test_programs) tests/bench/bench
 tests/bench/%.o: private override CFLAGS += -O2
 check_DATA = $(support_libraries)
-EXTRA_DIST += tests/support
 
 tests/support/early.so: tests/support/early.c lib/gpucheck/sim/libcuda.so.1
 tests/support/impostor.so tests/support/old-driver/libcuda.so.1: tests/support/impostor.c

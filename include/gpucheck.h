@@ -66,4 +66,33 @@ static inline void gpucheck_name_stream(const void *stream, const char *name)
 	GPUCHECK_CALL_(gpucheck_name_stream, (stream, name));
 }
 
+/* Until the matching gpucheck_ignore_end, this thread's findings of `rule`, or for NULL of any, are only counted. */
+static inline void gpucheck_ignore_begin(const char *rule)
+{
+	GPUCHECK_CALL_(gpucheck_ignore_begin, (rule));
+}
+
+static inline void gpucheck_ignore_end(void)
+{
+	GPUCHECK_CALL_(gpucheck_ignore_end, ());
+}
+
+/*
+ * How often `rule` has fired in this process, or for NULL how many errors and warnings there have been. Repeats count,
+ * as do ignored and suppressed findings. It is -1 without the preload.
+ */
+static inline long gpucheck_finding_count(const char *rule)
+{
+	static void *cache;
+	void *function = gpucheck_look_up_(&cache, "gpucheck_finding_count");
+
+	return function ? (__extension__(long (*)(const char *)) function)(rule) : -1;
+}
+
+/* Names the test for the whole process, in place of PYTEST_CURRENT_TEST; NULL undoes that. The name is copied. */
+static inline void gpucheck_set_test(const char *name)
+{
+	GPUCHECK_CALL_(gpucheck_set_test, (name));
+}
+
 #endif

@@ -74,6 +74,49 @@ test_installed_tree_works_when_moved() {
 	grep 'cross-device-launch.c:' err
 }
 
+test_finding_outside_the_report_directory_still_fails() {
+	exits 86 "$GPUCHECK" run -- sh -c "'$CORRECT' && GPUCHECK_REPORT_DIR=other '$BUGGY'"
+	exits 2 "$GPUCHECK" run -- sh -c "'$BUGGY' && rm -r gpucheck-reports && '$CORRECT'"
+	exits 2 "$GPUCHECK" run -- sh -c "(ulimit -f 1; trap '' XFSZ; '$BUGGY') 2>&1 | cat"
+	grep 'cannot write a report' out
+}
+
+test_install_and_uninstall() {
+	simulated_only
+	make -s -C "$BUILD_DIR" install DESTDIR="$PWD/stage"
+	read -ra flags <<<"$(PKG_CONFIG_PATH=$(dirname "$(find stage -name gpucheck.pc)") pkg-config --cflags gpucheck)"
+	printf '#include <gpucheck.h>\nint main(void) { return (int)gpucheck_finding_count(0) + 1; }\n' >user.c
+	for compiler in 'cc -std=c99 -no-pie -fno-pic' 'c++ -x c++'; do
+		$compiler -Wall -Wextra -pedantic -Werror "${flags[@]}" user.c -o user
+		exits 0 ./user
+		exits 1 preloaded ./user
+	done
+	make -s -C "$BUILD_DIR" uninstall DESTDIR="$PWD/stage"
+	[ -z "$(find stage ! -type d)" ]
+}
+
+test_doctor() {
+	exits 0 "$GPUCHECK" doctor
+	grep '^GPU 0 ' out
+	grep '^interception  works' out
+	exits 2 env LD_LIBRARY_PATH="$BUILD_DIR/tests/support/old-driver" "$GPUCHECK" doctor
+	grep 'FAILED: cuInit' out
+}
+
+# The commands of the README's examples, in a tree that looks like a checkout, and the finding that it shows.
+test_readme() {
+	simulated_only
+	ln -s "$BUILD_DIR" build
+	ln -s "$SAMPLES/cross-device-launch" app
+	grep -E '^(build/bin/gpucheck|LD_PRELOAD=)' "$SOURCE_DIR/README.md" >commands
+	[ "$(wc -l <commands)" = 3 ]
+	exits 86 sh -c "$(sed -n 1p commands)"
+	sed -n '/^gpucheck: error/,/^  fix/p' "$SOURCE_DIR/README.md" | diff - <(sed '/^  fix/q' err)
+	exits 0 sh -c "$(sed -n 2p commands)"
+	exits 86 sh -c "$(sed -n 3p commands)"
+	grep 'seen 2 times' findings.html
+}
+
 test_rules_and_explain() {
 	"$GPUCHECK" rules >listed
 	grep -E '^cross-device-launch +error ' listed
@@ -92,7 +135,8 @@ test_every_option_is_documented() {
 	for flag in $("$GPUCHECK" run --help | grep -oE '^ +--[a-z-]+' | grep -v usage); do
 		name=${flag#--}
 		name=${name//-/_}
-		grep "^| \`${name^^}\`" "$SOURCE_DIR/docs/options.md"
+		grep -E "^\| \`(${name^^}\`|$flag)" "$SOURCE_DIR/docs/options.md"
+		grep -F -- "${flag//-/\\-}" "$SOURCE_DIR/docs/gpucheck.1"
 	done
 }
 

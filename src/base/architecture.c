@@ -60,6 +60,8 @@ char *gc_parse_architectures(const char *text, struct gc_architecture_list *list
 		if (!(parsed.items[parsed.count++] = find(name)))
 			return unknown(name);
 	}
+	if (!parsed.count)
+		return gc_strdup("name at least one architecture, such as sm_90");
 	*list = parsed;
 	return NULL;
 }

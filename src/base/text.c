@@ -75,6 +75,13 @@ const char *gc_base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+char *gc_skip_byte_order_mark(char *text)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+
+	return text + (gc_starts_with(text, mark) ? strlen(mark) : 0);
+}
+
 char *gc_trim(char *text)
 {
 	static const char space[] = " \t\r\n";
@@ -164,7 +171,8 @@ size_t gc_edit_distance(const char *a, const char *b)
 
 void gc_nearest_offer(struct gc_nearest *nearest, const char *candidate)
 {
-	size_t distance = gc_edit_distance(nearest->wanted, candidate);
+	size_t distance =
+		gc_edit_distance(nearest->wanted, candidate) + (strcasestr(candidate, nearest->wanted) ? 0 : 100);
 
 	if (nearest->best && distance >= nearest->distance)
 		return;

@@ -16,6 +16,8 @@ bool gc_ends_with(const char *text, const char *suffix);
 bool gc_matches_any(const char *const *patterns, const char *text);
 /* What follows the last slash. */
 const char *gc_base_name(const char *path);
+/* Some editors start a UTF-8 file with one. */
+char *gc_skip_byte_order_mark(char *text);
 /* Cuts white space off both ends, in place. */
 char *gc_trim(char *text);
 
@@ -24,7 +26,10 @@ char *gc_valid_utf8(const char *text);
 /* Prints users' text so that it cannot start a line or drive a terminal. */
 void gc_print_inert(FILE *out, const char *text);
 
-/* Keeps the candidate that is fewest edits from `wanted`, ignoring case. Start with only `wanted` set. */
+/*
+ * Keeps the candidate that is fewest edits from `wanted`, ignoring case, among those that contain it if any do.
+ * Start with only `wanted` set.
+ */
 struct gc_nearest {
 	const char *wanted;
 	const char *best;

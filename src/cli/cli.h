@@ -6,6 +6,8 @@ enum { GC_EXIT_TROUBLE = 2, GC_EXIT_FINDINGS = 86 };
 
 /* Each gets the arguments from its own name on, and returns the exit status. */
 int gc_command_run(int argc, char **argv);
+int gc_command_report(int argc, char **argv);
+int gc_command_doctor(int argc, char **argv);
 int gc_command_rules(int argc, char **argv);
 int gc_command_explain(int argc, char **argv);
 

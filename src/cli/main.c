@@ -14,6 +14,8 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "run", gc_command_run, "run a program and its children under the checker" },
+	{ "report", gc_command_report, "merge reports into text, JSON, SARIF, JUnit, GitHub annotations or HTML" },
+	{ "doctor", gc_command_doctor, "check that gpucheck works on this machine" },
 	{ "rules", gc_command_rules, "list the rules" },
 	{ "explain", gc_command_explain, "say what a rule means and how to fix its findings" },
 };
@@ -38,6 +40,7 @@ static void print_help(FILE *out)
 		fprintf(out, "  %-9s%s\n", commands[i].name, commands[i].summary);
 	fputs("\nExamples:\n"
 	      "  gpucheck run -- pytest tests/\n"
+	      "  gpucheck report --output findings.html gpucheck-reports\n"
 	      "  gpucheck explain zero-volume-grid\n\n"
 	      "'gpucheck COMMAND --help' gives a command's options, and --version the version.\n",
 	      out);

@@ -7,7 +7,9 @@
 
 struct gc_merged {
 	json_object *findings; /* as in a report; the same bug in several processes is one, with their counts added */
-	json_object *blind_spots; /* an object, as a set */
+	json_object *blind_spots;  /* an object, as a set */
+	json_object *suppressions; /* an object, from each line's text to its entry */
+	bool suppress;		   /* apply the loaded suppressions while merging */
 	uint64_t calls;
 	uint64_t launches;
 	size_t processes;
@@ -16,9 +18,15 @@ struct gc_merged {
 	struct gc_map index;
 };
 
-struct gc_merged *gc_merged_new(void);
+void gc_merged_init(struct gc_merged *merged);
 /* Returns the highest severity among the file's findings, 0 if it has none, or GC_NEVER if it cannot be read. */
 enum gc_severity gc_merge_file(struct gc_merged *merged, const char *path);
 
+/* After the last file: puts the findings in order, the worst first. */
+void gc_merged_finish(struct gc_merged *merged);
+/* A report that can be merged again, or serve as a baseline. */
+json_object *gc_merged_json(const struct gc_merged *merged);
+
 enum gc_severity gc_severity_of(const json_object *finding);
-bool gc_merged_fails(const struct gc_merged *merged);
+bool gc_in_baseline(const json_object *finding);
+bool gc_fails(const json_object *finding);

@@ -2,9 +2,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -12,7 +14,9 @@
 #include "base/text.h"
 #include "cli/child.h"
 #include "cli/cli.h"
+#include "cli/environment.h"
 #include "cli/flags.h"
+#include "cli/output.h"
 #include "cli/summary.h"
 #include "report/options.h"
 #include "report/print.h"
@@ -22,53 +26,10 @@ struct run {
 	char **program;
 	char id[17];
 	const char *directory;
+	char *links;
 	bool made_directory;
 	bool keeps_reports;
 };
-
-static void prepend(const char *variable, const char *value)
-{
-	const char *old = getenv(variable);
-	GC_AUTOFREE char *joined = old && *old ? gc_format("%s:%s", value, old) : gc_strdup(value);
-
-	setenv(variable, joined, 1);
-}
-
-static bool prepend_library_path(char *file)
-{
-	*strrchr(file, '/') = '\0';
-	if (strpbrk(file, ":;")) {
-		gc_complain("the loader cannot use %s, which has ':' or ';' in it; move gpucheck", file);
-		return false;
-	}
-	prepend("LD_LIBRARY_PATH", file);
-	return true;
-}
-
-static bool arrange_preload(void)
-{
-	GC_AUTOFREE char *library = gc_installed_file("libgpucheck.so");
-
-	if (!library)
-		return false;
-	/* LD_PRELOAD is split at spaces too, and has no quoting. */
-	bool splits = strpbrk(library, " :");
-	prepend("LD_PRELOAD", splits ? gc_base_name(library) : library);
-	/* For a program whose own __asan_default_options hides ours. */
-	prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
-	return !splits || prepend_library_path(library);
-}
-
-static bool arrange_simulation(void)
-{
-	const char *devices = getenv(GC_OPTION_PREFIX "SIMULATE");
-
-	if (!devices || !*devices)
-		return true;
-
-	GC_AUTOFREE char *driver = gc_installed_file("gpucheck/sim/libcuda.so.1");
-	return driver && prepend_library_path(driver);
-}
 
 /* Every process has to write a report, or a clean run could not be told from an unwatched one. */
 static bool arrange_reports(struct run *run)
@@ -86,11 +47,36 @@ static bool arrange_reports(struct run *run)
 	if (getrandom(&id, sizeof(id), 0) != sizeof(id))
 		id = getpid();
 	snprintf(run->id, sizeof(run->id), "%012" PRIx64, id & UINT64_C(0xffffffffffff));
+	run->links = gc_format(GC_RUN_LINKS_PREFIX "%s", run->id);
+	if (mkdir(run->links, 0700) != 0)
+		run->links = NULL;
 	setenv(GC_RUN_ID_VARIABLE, run->id, 1);
 	setenv(GC_OPTION_PREFIX "REPORT_DIR", run->directory, 1);
+	if (gc_options.suppressions)
+		setenv(GC_OPTION_PREFIX "SUPPRESSIONS", gc_options.suppressions, 1);
 	/* It applies to the run as a whole. In a child it would change what the child's parent does. */
 	unsetenv(GC_OPTION_PREFIX "EXIT_CODE");
 	return true;
+}
+
+/* Reports with findings that are not where the run will look. One that is gone counts as unreadable. */
+static void collect_strays(const struct run *run, struct gc_merged *merged)
+{
+	DIR *links = run->links ? opendir(run->links) : NULL;
+
+	if (!links)
+		return;
+	for (const struct dirent *link; (link = readdir(links));) {
+		GC_AUTOFREE char *expected = gc_format("%s/%s", run->directory, link->d_name);
+		char target[PATH_MAX] = "";
+
+		if (readlinkat(dirfd(links), link->d_name, target, sizeof(target) - 1) > 0 &&
+		    access(expected, F_OK) != 0)
+			gc_merge_file(merged, target);
+		unlinkat(dirfd(links), link->d_name, 0);
+	}
+	closedir(links);
+	rmdir(run->links);
 }
 
 static void collect(struct run *run, struct gc_merged *merged)
@@ -117,6 +103,8 @@ static void collect(struct run *run, struct gc_merged *merged)
 
 static int conclude(const struct run *run, const struct gc_merged *merged, int status)
 {
+	bool written = gc_output_write(merged, false);
+
 	if (status)
 		gc_print_last_notes(stderr, merged);
 	gc_print_summary(stderr, merged);
@@ -124,15 +112,13 @@ static int conclude(const struct run *run, const struct gc_merged *merged, int s
 		gc_complain("reports are in %s", run->directory);
 	if (status)
 		return gc_child_mirror(status);
-	if (merged->damaged)
+	if (merged->damaged || !written)
 		return GC_EXIT_TROUBLE;
 	if (!merged->processes && !gc_options.allow_no_gpu) {
 		gc_complain("no process reached a GPU API, so nothing was checked; --allow-no-gpu accepts that");
 		return GC_EXIT_TROUBLE;
 	}
-	if (!gc_merged_fails(merged))
-		return EXIT_SUCCESS;
-	return gc_options.exit_code < 0 ? GC_EXIT_FINDINGS : gc_options.exit_code;
+	return gc_findings_status(merged);
 }
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -149,24 +135,31 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 
 int gc_command_run(int argc, char **argv)
 {
-	const struct argp_child children[] = { { .argp = gc_flags_parser(NULL) }, { 0 } };
+	const struct argp_child children[] = { { .argp = gc_flags_parser(NULL) },
+					       { .argp = &gc_output_parser },
+					       { 0 } };
 	const struct argp argp = {
 		.parser = parse,
 		.args_doc = "[--] PROGRAM [ARGUMENT...]",
 		.doc = "Runs a program and its children under the checker. Each option is also a variable: "
 		       "--report-dir is "
 		       "GPUCHECK_REPORT_DIR.\vThe exit status is the program's own if that is not 0; else 86 after a "
-		       "failing finding; else 2 if nothing could be checked; else 0.",
+		       "failing finding; else 2 if nothing could be checked; else 0.\n\nExample: gpucheck run --output "
+		       "gpucheck.xml -- pytest",
 		.children = children,
 	};
 	struct run run = { 0 };
 
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &run);
-	if (!gc_flags_apply() || !arrange_preload() || !arrange_simulation() || !arrange_reports(&run))
+	if (!gc_flags_apply() || !gc_output_prepare() || !gc_arrange_preload() || !arrange_reports(&run))
 		return GC_EXIT_TROUBLE;
 
 	int status = gc_child_run(run.program);
-	struct gc_merged *merged = gc_merged_new();
-	collect(&run, merged);
-	return conclude(&run, merged, status);
+	static struct gc_merged merged;
+	gc_merged_init(&merged);
+	collect_strays(&run, &merged);
+	collect(&run, &merged);
+	gc_merged_finish(&merged);
+	gc_apply_baseline(&merged);
+	return conclude(&run, &merged, status);
 }

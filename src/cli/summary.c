@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/location.h"
 #include "report/options.h"
 #include "report/print.h"
 
@@ -14,14 +15,21 @@ static bool is_quiet_note(const json_object *finding)
 	return gc_severity_of(finding) == GC_NOTE && gc_options.fail_on > GC_NOTE;
 }
 
+/* What was left over at exit has no part in a failure. */
+static bool is_context(const json_object *finding)
+{
+	return is_quiet_note(finding) && !gc_matches_any((const char *const[]){ "leak", "idle-context", NULL },
+							 gc_json_get_text(finding, "rule"));
+}
+
 void gc_print_last_notes(FILE *out, const struct gc_merged *merged)
 {
 	size_t left = 0;
 
 	GC_JSON_FOREACH(finding, merged->findings)
-		left += is_quiet_note(finding);
+		left += is_context(finding);
 	GC_JSON_FOREACH(finding, merged->findings)
-		if (is_quiet_note(finding) && left-- <= SHOWN_NOTES)
+		if (is_context(finding) && left-- <= SHOWN_NOTES)
 			gc_print_finding(out, finding);
 }
 
@@ -33,7 +41,7 @@ static void print_count(FILE *out, uint64_t count, const char *one, const char *
 static void print_rule_line(FILE *out, const json_object *group)
 {
 	const json_object *first = json_object_array_get_idx(group, 0);
-	const json_object *stack = gc_json_get(first, "stack");
+	const json_object *location = gc_location_of(first);
 	uint64_t times = 0;
 
 	GC_JSON_FOREACH(finding, group)
@@ -44,9 +52,9 @@ static void print_rule_line(FILE *out, const json_object *group)
 	print_count(out, gc_json_length(group), "finding", "findings");
 	fputs(", ", out);
 	print_count(out, times, "time", "times");
-	if (gc_json_length(stack)) {
+	if (location) {
 		fputs(", first in ", out);
-		gc_print_frame(out, json_object_array_get_idx(stack, 0));
+		gc_print_frame(out, location);
 	}
 	fputc('\n', out);
 }
@@ -58,7 +66,7 @@ static void print_rule_lines(FILE *out, const struct gc_merged *merged, enum gc_
 	GC_JSON_FOREACH(finding, merged->findings) {
 		const char *rule = gc_json_get_text(finding, "rule");
 
-		if (gc_severity_of(finding) != severity || is_quiet_note(finding))
+		if (gc_severity_of(finding) != severity || is_quiet_note(finding) || gc_in_baseline(finding))
 			continue;
 		if (!gc_json_get(groups, rule))
 			gc_json_set(groups, rule, json_object_new_array());
@@ -71,12 +79,30 @@ static void print_rule_lines(FILE *out, const struct gc_merged *merged, enum gc_
 	json_object_put(groups);
 }
 
+static void print_suppressions(FILE *out, const struct gc_merged *merged)
+{
+	uint64_t suppressed = 0;
+
+	json_object_object_foreach(merged->suppressions, text, line) {
+		suppressed += gc_json_get_number(line, "count");
+		if (gc_json_get_number(line, "count"))
+			continue;
+		fprintf(out, "gpucheck: suppression never used, line %" PRId64 ": ", gc_json_get_number(line, "line"));
+		gc_print_inert(out, text);
+		fputc('\n', out);
+	}
+	if (!suppressed)
+		return;
+	fputs("gpucheck: findings were suppressed ", out);
+	print_count(out, suppressed, "time\n", "times\n");
+}
+
 void gc_print_summary(FILE *out, const struct gc_merged *merged)
 {
 	size_t counts[GC_NEVER] = { 0 };
 
 	GC_JSON_FOREACH(finding, merged->findings)
-		counts[gc_severity_of(finding)]++;
+		counts[gc_in_baseline(finding) ? GC_OFF : gc_severity_of(finding)]++;
 	fputs("gpucheck: ", out);
 	print_count(out, counts[GC_ERROR], "error, ", "errors, ");
 	print_count(out, counts[GC_WARNING], "warning, ", "warnings, ");
@@ -86,6 +112,11 @@ void gc_print_summary(FILE *out, const struct gc_merged *merged)
 	print_count(out, merged->launches, "launch\n", "launches\n");
 	for (enum gc_severity severity = GC_ERROR; severity >= GC_NOTE; severity--)
 		print_rule_lines(out, merged, severity);
+	if (counts[GC_OFF])
+		fprintf(out, "gpucheck: %zu more in the baseline\n", counts[GC_OFF]);
+	print_suppressions(out, merged);
+	if (merged->damaged)
+		fprintf(out, "gpucheck: %zu of the reports could not be read\n", merged->damaged);
 	if (merged->incomplete) {
 		fputs("gpucheck: the counts are lower bounds, as ", out);
 		print_count(out, merged->incomplete, "process", "processes");

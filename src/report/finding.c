@@ -7,8 +7,12 @@
 #include "base/text.h"
 #include "report/deliberate.h"
 #include "report/frames.h"
+#include "report/location.h"
 #include "report/options.h"
+#include "report/python.h"
 #include "report/report.h"
+#include "report/suppressions.h"
+#include "report/testing.h"
 
 struct related {
 	char *what;
@@ -21,7 +25,9 @@ struct gc_finding {
 	const char *api;
 	struct gc_subject subject;
 	const struct gc_stack *stack;
-	uint64_t identity; /* of the rule, severity and kernel */
+	bool is_here;	     /* the stack is the calling thread's */
+	uint64_t occurrence; /* the same for a repeat with the very same stacks, in the same test */
+	char *test;
 	char *kernel;
 	char *message;
 	char *fix;
@@ -30,9 +36,12 @@ struct gc_finding {
 	size_t related_count;
 };
 
-static uint64_t occurrence_key(const struct gc_finding *finding)
+static uint64_t occurrence_key(const struct gc_finding *finding, const char *test)
 {
-	return gc_hash_word(finding->identity, (uintptr_t)finding->stack);
+	uint64_t key = gc_hash_text(gc_hash_word((uintptr_t)finding->rule, finding->severity), finding->subject.kernel);
+
+	key = gc_hash_word(gc_hash_text(key, test), (uintptr_t)finding->stack);
+	return finding->is_here ? gc_hash_word(key, gc_python_stack_hash()) : key;
 }
 
 static enum gc_severity severity_of(const struct gc_rule *rule)
@@ -62,19 +71,23 @@ static struct gc_finding *find(struct gc_check *check, const struct gc_rule *rul
 		return NULL;
 	}
 	check->explained |= rule->severity == GC_ERROR;
-	if (draft.severity == GC_OFF)
+	if (draft.severity == GC_OFF || gc_count_and_ignore(rule, draft.severity))
 		return NULL;
 	if (check->describe)
 		check->describe(check, &draft.subject);
-	draft.identity = gc_hash_text(gc_hash_word((uintptr_t)rule, draft.severity), draft.subject.kernel);
 	draft.stack = stack ? *stack : gc_stack_here();
-	if (gc_report_count_repeat(occurrence_key(&draft)))
+	draft.is_here = !stack;
+
+	GC_AUTOFREE char *test = draft.is_here ? gc_current_test() : NULL;
+	draft.occurrence = occurrence_key(&draft, test);
+	if (gc_report_count_repeat(draft.occurrence))
 		return NULL;
 
 	struct gc_finding *finding = gc_zalloc(sizeof(*finding));
 	if (!finding)
 		return NULL;
 	*finding = draft;
+	finding->test = gc_strdup(test);
 	finding->kernel = gc_readable_name(draft.subject.kernel);
 	finding->data = json_object_new_object();
 	return finding;
@@ -179,19 +192,22 @@ static void publish(void *argument)
 	gc_json_set(json, "fix", gc_json_text(finding->fix ? finding->fix : finding->rule->fix));
 	gc_json_set(json, "kernel", gc_json_text(finding->kernel));
 	gc_json_set(json, "device", device >= 0 ? json_object_new_int(device) : NULL);
-	gc_json_set(json, "test", NULL);
+	gc_json_set(json, "test", gc_json_text(finding->test));
 	gc_json_set(json, "launch", launch_json(&finding->subject));
 	gc_json_set(json, "data", json_object_get(finding->data));
+	gc_json_set(json, "stack", gc_stack_json(finding->stack, finding->kernel));
+	gc_json_set(json, "python_stack", finding->is_here ? gc_python_stack_json() : NULL);
+	gc_json_set(json, "location", json_object_get(gc_location_of(json)));
 
-	json_object *stack = gc_json_set(json, "stack", gc_stack_json(finding->stack, finding->kernel));
-	if (gc_is_deliberate(json)) {
+	json_object *suppression = gc_suppression_for(json);
+	if (suppression || gc_is_deliberate(json)) {
 		finding->severity = GC_OFF;
-		gc_report_ignore(occurrence_key(finding));
+		gc_report_ignore(finding->occurrence, suppression);
 		json_object_put(json);
 		return;
 	}
 	gc_json_set(json, "related", related_json(finding));
-	gc_report_add(json, finding->severity, gc_hash_call_site(finding->identity, stack), occurrence_key(finding));
+	gc_report_add(json, finding->severity, gc_site_key(json), finding->occurrence);
 }
 
 void gc_submit(struct gc_finding *finding)
@@ -203,6 +219,7 @@ void gc_submit(struct gc_finding *finding)
 		free(finding->related[i].what);
 	free(finding->related);
 	json_object_put(finding->data);
+	free(finding->test);
 	free(finding->kernel);
 	free(finding->message);
 	free(finding->fix);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "report/suppressions.h"
 
 struct gc_options gc_options = { .fail_on = GC_WARNING, .exit_code = -1 };
 
@@ -105,6 +106,19 @@ static char *set_rules(const char *value)
 	return error ? error : read_rule_settings(value, true);
 }
 
+static char *set_suppressions(const char *value)
+{
+	char *path = gc_absolute_path(value);
+	/* The command sees it twice, as a flag and as a variable, and it may be a pipe. */
+	bool loaded = path && gc_options.suppressions && strcmp(path, gc_options.suppressions) == 0;
+	char *error = loaded ? NULL : gc_suppressions_load(value);
+
+	free(error ? path : gc_options.suppressions);
+	if (!error)
+		gc_options.suppressions = path;
+	return error;
+}
+
 static char *set_targets(const char *value)
 {
 	return gc_parse_architectures(value, &gc_options.targets);
@@ -131,6 +145,7 @@ const struct gc_option gc_option_table[] = {
 	{ "EXIT_CODE", "N", "86 for gpucheck run, none for the bare preload",
 	  "replaces an exit status of 0 when a finding failed", set_exit_code },
 	{ "RULES", "RULE=LEVEL,...", "none", "sets rules to off, note, warning or error", set_rules },
+	{ "SUPPRESSIONS", "FILE", "none", "a file of rule:pattern lines for findings to leave out", set_suppressions },
 	{ "TARGETS", "GPU,...", "none", "also holds launches to these GPUs, such as sm_75,sm_86", set_targets },
 	{ "ORIGINS", "cheap|full", "cheap",
 	  "full also keeps the stacks of events, stream-ordered allocations, pool blocks and launches", set_origins },

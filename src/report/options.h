@@ -15,6 +15,7 @@ struct gc_options {
 	enum gc_severity fail_on;
 	int exit_code; /* -1 for none */
 	struct gc_architecture_list targets;
+	char *suppressions; /* absolute */
 	bool full_origins;
 	bool sync;
 	bool cupti_off;

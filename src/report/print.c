@@ -10,7 +10,7 @@
 #include "base/text.h"
 
 /* The report has the rest. */
-enum { PRINTED_FRAMES = 16 };
+enum { PRINTED_FRAMES = 16, PRINTED_FRAMES_UNDER_PYTHON = 6 };
 
 static void print_field(FILE *out, const char *before, const json_object *object, const char *key)
 {
@@ -39,10 +39,10 @@ void gc_print_frame(FILE *out, const json_object *frame)
 	print_field(out, module ? "+" : "", frame, "offset");
 }
 
-static void print_stack(FILE *out, const json_object *stack)
+static void print_stack(FILE *out, const json_object *stack, size_t most)
 {
 	GC_JSON_FOREACH(frame, stack) {
-		if (frame_index == PRINTED_FRAMES) {
+		if (frame_index == most) {
 			fprintf(out, "    and %zu more frames\n", gc_json_length(stack) - frame_index);
 			return;
 		}
@@ -72,14 +72,23 @@ void gc_print_finding(FILE *out, const json_object *finding)
 	print_field(out, ": ", finding, "message");
 	print_field(out, "\n    in ", finding, "api");
 	print_launch(out, gc_json_get(finding, "launch"));
+	print_field(out, "\n    in the test ", finding, "test");
 	fputc('\n', out);
-	print_stack(out, gc_json_get(finding, "stack"));
+
+	/* Under Python, most of the native stack is the interpreter's. */
+	const json_object *python = gc_json_get(finding, "python_stack");
+	size_t frames = gc_json_length(python) ? PRINTED_FRAMES_UNDER_PYTHON : PRINTED_FRAMES;
+	if (gc_json_length(python)) {
+		print_stack(out, python, PRINTED_FRAMES);
+		fputs("  the native stack:\n", out);
+	}
+	print_stack(out, gc_json_get(finding, "stack"), frames);
 	GC_JSON_FOREACH(related, gc_json_get(finding, "related")) {
 		const json_object *stack = gc_json_get(related, "stack");
 
 		print_field(out, "  ", related, "what");
 		fputs(gc_json_length(stack) ? ":\n" : "\n", out);
-		print_stack(out, stack);
+		print_stack(out, stack, frames);
 	}
 	print_field(out, "  fix: ", finding, "fix");
 	fputc('\n', out);

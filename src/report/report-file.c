@@ -17,6 +17,7 @@
 #include "report/options.h"
 #include "report/print.h"
 #include "report/report.h"
+#include "report/suppressions.h"
 
 enum { MAX_COMMAND_BYTES = 8 << 20 };
 
@@ -96,6 +97,22 @@ static bool replace_file(const char *text)
 	return false;
 }
 
+static void link_for_run(const char *target)
+{
+	GC_AUTOFREE char *link = gc_options.run_id && target ? gc_format(GC_RUN_LINKS_PREFIX "%s/%s", gc_options.run_id,
+									 gc_base_name(target)) :
+							       NULL;
+
+	/* On another host there is no such directory, and the report has to be found by its name. */
+	if (link && symlink(target, link) != 0)
+		return;
+}
+
+void gc_report_file_announce(void)
+{
+	link_for_run(path);
+}
+
 void gc_report_file_save(json_object *findings, bool complete)
 {
 	json_object *root = json_object_new_object();
@@ -105,6 +122,8 @@ void gc_report_file_save(json_object *findings, bool complete)
 	gc_json_set(root, "schema", json_object_new_int(GC_REPORT_SCHEMA));
 	gc_json_set(root, "process", json_object_get(process));
 	gc_json_set(root, "findings", json_object_get(findings));
+	if (gc_suppressions())
+		gc_json_set(root, "suppressions", json_object_get(gc_suppressions()));
 	gc_json_set(root, "coverage", gc_coverage_json());
 	gc_json_set(root, "complete", json_object_new_boolean(complete));
 
@@ -113,6 +132,9 @@ void gc_report_file_save(json_object *findings, bool complete)
 		gc_complain("cannot write a report in %s: %s; findings go to stderr only", gc_options.report_dir,
 			    strerror(errno));
 		complained = true;
+
+		GC_AUTOFREE char *unwritten = gc_format("%s.unwritten", path);
+		link_for_run(unwritten);
 	}
 	json_object_put(root);
 }

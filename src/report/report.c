@@ -8,6 +8,7 @@
 #include "report/options.h"
 #include "report/print.h"
 #include "report/report-file.h"
+#include "report/suppressions.h"
 
 /* The file is rewritten for each new finding, so their number is bounded. Notes cannot crowd out the rest. */
 enum { MAX_FINDINGS = 1000, MAX_NOTES = 200 };
@@ -94,10 +95,11 @@ bool gc_report_count_repeat(uint64_t occurrence)
 	return key;
 }
 
-void gc_report_ignore(uint64_t occurrence)
+void gc_report_ignore(uint64_t occurrence, json_object *count)
 {
 	GC_LOCKED(GC_LOCK_REPORT);
-	add_key(occurrence, NULL);
+	add_key(occurrence, count);
+	count_again(count);
 }
 
 static bool make_room(bool quiet_note)
@@ -135,8 +137,10 @@ void gc_report_add(json_object *finding, enum gc_severity severity, uint64_t sit
 	report.wanted |= loud;
 	if (kept)
 		save(NULL);
-	if (loud)
+	if (loud) {
+		gc_report_file_announce();
 		gc_announce_finding(finding);
+	}
 	json_object_put(finding);
 }
 
@@ -155,4 +159,6 @@ void gc_report_restart(void)
 	report = (struct report){ 0 };
 	gc_report_file_restart();
 	gc_coverage_restart();
+	GC_JSON_FOREACH(line, gc_suppressions())
+		json_object_set_int64(gc_json_get(line, "count"), 0);
 }

@@ -16,8 +16,8 @@ bool gc_report_is_wanted(void);
 bool gc_report_count_repeat(uint64_t occurrence);
 /* Takes over `finding`, saves it and prints it, unless one with the same `site` key is there to be counted again. */
 void gc_report_add(json_object *finding, enum gc_severity severity, uint64_t site, uint64_t occurrence);
-/* Makes repeats under this key count as nothing. */
-void gc_report_ignore(uint64_t occurrence);
+/* Leaves a finding and its repeats out, adding them to `count` unless that is NULL. */
+void gc_report_ignore(uint64_t occurrence, json_object *count);
 
 /* At exit: saves the final counts. Returns whether any finding failed. */
 bool gc_report_close(void);

@@ -19,6 +19,7 @@ struct gc_rule {
 	const char *example; /* a call that breaks the rule, and the same call mended */
 
 	enum gc_severity configured; /* by the RULES option, or 0 */
+	long times_fired;
 };
 
 /* Defines gc_rule_NAME and registers it. Follow it with an initializer. */

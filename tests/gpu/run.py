@@ -103,6 +103,8 @@ def execute(case, **variables):
 
 
 def check_finding(case, finding):
+    if case.command[0] == sys.executable:
+        assert Path(finding["location"]["file"] or "").name == "programs.py", finding["location"]
     assert case.says in finding["message"], finding["message"]
     if case.source:
         lines = (HERE / case.source).read_text().splitlines()

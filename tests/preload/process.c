@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <gpucheck.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -229,4 +230,25 @@ EXPECT_ZERO_GRID(exec_does_not_overwrite_the_report, .verify = has_two_reports_o
 {
 	launch_no_blocks();
 	execl("/proc/self/exe", "test", "get_proc_address_keeps_the_variant", NULL);
+}
+
+static void is_in_the_named_test(const struct outcome *outcome)
+{
+	CHECK(strcmp(text_at(outcome->finding, "/test"), "suite.second") == 0);
+}
+
+EXPECT_ZERO_GRID(ignoring_is_per_thread_and_scope, .environment = { "PYTEST_CURRENT_TEST=other (call)" },
+		 .verify = is_in_the_named_test)
+{
+	CHECK(gpucheck_finding_count(NULL) == 0);
+	gpucheck_set_test("suite.first");
+	gpucheck_ignore_begin("Zero-Volume-Grid");
+	gpucheck_ignore_begin("leak");
+	launch_no_blocks();
+	gpucheck_ignore_end();
+	launch_no_blocks();
+	gpucheck_set_test("suite.second");
+	in_thread(launch_no_blocks);
+	gpucheck_ignore_end();
+	CHECK(gpucheck_finding_count("zero-volume-grid") == 3 && gpucheck_finding_count("leak") == 0);
 }

@@ -353,3 +353,13 @@ EXPECT_SILENCE(wmma_on_shared_or_global_memory)
 		  ARGUMENTS(&(CUdeviceptr){ allocate(512) }, &(int){ 1 })));
 	OK(cuCtxSynchronize());
 }
+
+EXPECT_NOTE(arg_freed_right_after_a_live_block, FREED, "but it is also the end of the live block before")
+{
+	use_gpu(0);
+	allocate(1024);
+
+	CUdeviceptr address = allocate(1024);
+	OK(cuMemFree(address));
+	use_on(NULL, address);
+}

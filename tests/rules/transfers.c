@@ -384,3 +384,13 @@ EXPECT_SILENCE(pool_within_a_pool_block)
 	}
 	OK(cuMemsetD8(slab, 0, 1000));
 }
+
+EXPECT_SILENCE(pool_clears_its_whole_slab)
+{
+	CUdeviceptr slab = device(4096);
+
+	gpucheck_pool_alloc((void *)slab, 256);
+	OK(cuMemsetD8(slab, 0, 4096));
+	gpucheck_pool_free((void *)slab);
+	OK(cuMemsetD8(slab, 0, 4096));
+}

@@ -72,6 +72,8 @@ static char *copy_dead(const struct gc_object *object, struct gc_object *copy)
 {
 	GC_LOCKED(GC_LOCK_STATE);
 	*copy = *object;
+	if (object->kind == GC_KIND_CUstream)
+		return gc_strdup(((const struct gc_stream *)object)->name);
 	return is_function(object->kind) ? gc_strdup(((const struct gc_function *)object)->name) : NULL;
 }
 
@@ -96,6 +98,8 @@ void gc_report_dead(struct gc_check *check, const struct gc_object *object, cons
 	else
 		gc_say(finding, "%s %s %s that", what, article(dead.kind), kind);
 	gc_say(finding, " was destroyed by %s", gc_origin_api(&dead.destroyed));
+	if (!dead.destroyed.stack)
+		gc_say(finding, " (GPUCHECK_ORIGINS=full shows where)");
 	gc_relate(finding, dead.destroyed.stack, "the %s was destroyed here", kind);
 	gc_relate(finding, dead.created.stack, "the %s was %s here", kind,
 		  is_function(dead.kind) ? "obtained" : "created");

@@ -96,10 +96,11 @@ static void say_why(struct gc_finding *finding, const struct gc_place *place, st
 		       place->address & slot.misalignment, slot.misalignment + 1);
 }
 
-GC_COLD static void report(struct gc_check *check, const struct gc_rule *rule, const struct gc_cuda_launch *launch,
-			   struct gc_slot slot, const struct gc_place *place)
+GC_COLD static void report(struct gc_check *check, const struct gc_rule *rule, enum gc_severity ceiling,
+			   const struct gc_cuda_launch *launch, struct gc_slot slot, const struct gc_place *place)
 {
-	struct gc_finding *finding = gc_find_at_most(check, rule, place->block ? gc_history_ceiling() : GC_ERROR);
+	struct gc_finding *finding =
+		gc_find_at_most(check, rule, gc_min(ceiling, place->block ? gc_history_ceiling() : GC_ERROR));
 
 	if (!finding)
 		return;
@@ -108,6 +109,8 @@ GC_COLD static void report(struct gc_check *check, const struct gc_rule *rule, c
 	gc_say(finding, "%s: %s is 0x%" PRIx64 ", ", gc_kernel_of(finding), argument, place->address);
 	gc_say_place(finding, place);
 	say_why(finding, place, slot, launch->context->device);
+	if (ceiling == GC_NOTE)
+		gc_say(finding, "; but it is also the end of the live block before");
 	gc_datum(finding, "argument", slot.parameter);
 	gc_datum(finding, "address", place->address);
 	gc_submit(finding);
@@ -144,8 +147,11 @@ static const struct gc_rule *examine(struct gc_check *check, const struct gc_cud
 	const struct gc_device *device = launch->context->device;
 	const struct gc_rule *rule = rule_for(place, slot, device);
 
-	if (rule)
-		return place->verdict != GC_ADDRESS_LIVE && gc_is_end_pointer(place->address) ? NULL : rule;
+	if (rule && (place->verdict == GC_ADDRESS_LIVE || !gc_is_end_pointer(place->address)))
+		return rule;
+	/* Without the block's start beside it, it may as well be the start of the next block. */
+	if (rule && place->block && !gc_ends_another_argument(launch, place->address))
+		report(check, rule, GC_NOTE, launch, slot, place);
 	if (place->verdict != GC_ADDRESS_LIVE || !place->allocation)
 		return NULL;
 	if (launch->stream)
@@ -171,7 +177,7 @@ GC_OUT_OF_LINE static void examine_all(struct gc_check *check, const struct gc_c
 		const struct gc_rule *rule = examine(check, launch, slot, &place);
 		/* A missing device guard makes every pointer wrong, and is one mistake. */
 		if (rule && rule != reported)
-			report(check, reported = rule, launch, slot, &place);
+			report(check, reported = rule, GC_ERROR, launch, slot, &place);
 	}
 }
 

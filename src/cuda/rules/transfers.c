@@ -153,6 +153,10 @@ GC_INLINE void check_access(struct gc_check *check, const struct gc_stream *stre
 		return;
 
 	struct gc_place place = gc_place_of(access->address, NULL);
+	/* A pool may clear or move the whole of its own memory. */
+	if (gc_unlikely(place.block != place.allocation) && access->address == place.allocation->base &&
+	    extent_of(transfer, access) == place.allocation->size)
+		place = (struct gc_place){ GC_ADDRESS_LIVE, access->address, place.allocation, place.allocation };
 	if (gc_unlikely(place.verdict != GC_ADDRESS_LIVE)) {
 		bool reachable =
 			check->pass != GC_PASS_REFUSED && (!stream || stream->object.context->device->reads_pageable);

@@ -1,14 +1,12 @@
 #include "cuda/runtime/cupti.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/module.h"
 #include "base/probe.h"
-#include "base/text.h"
+#include "cuda/cupti-library.h"
 #include "cuda/runtime/runtime-launch.h"
 #include "preload/dlsym.h"
 #include "preload/library.h"
@@ -96,34 +94,6 @@ static void on_callback(void *user, int domain, uint32_t id, const struct callba
 			on_launch(&launch_calls[i], data);
 }
 
-static void *open_in(const char *root, const char *directory, int flags)
-{
-	static const char *const names[] = { "libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8", "libcupti.so" };
-	void *handle = NULL;
-
-	for (size_t i = 0; root && !handle && i < GC_COUNT(names); i++) {
-		GC_AUTOFREE char *path = gc_format("%s%s%s", root, directory, names[i]);
-
-		handle = path ? dlopen(path, RTLD_LAZY | RTLD_LOCAL | flags) : NULL;
-	}
-	return handle;
-}
-
-static void *open_cupti(void)
-{
-	static const char *const directories[] = { "/lib64/", "/lib/", "/extras/CUPTI/lib64/" };
-	const char *roots[] = { getenv("CUDA_HOME"), getenv("CUDA_PATH"), getenv("CONDA_PREFIX"), "/usr/local/cuda" };
-	/* The program's own copy first, since two in one process do not work. */
-	void *handle = open_in("", "", RTLD_NOLOAD);
-
-	if (!handle)
-		handle = open_in("", "", 0);
-	for (size_t i = 0; !handle && i < GC_COUNT(roots) * GC_COUNT(directories); i++)
-		handle = open_in(roots[i / GC_COUNT(directories)], directories[i % GC_COUNT(directories)], 0);
-	dlerror();
-	return handle;
-}
-
 static bool subscribe_through(void *cupti)
 {
 	int (*subscribe)(void **, callback *, void *) = gc_libc_dlsym(cupti, "cuptiSubscribe");
@@ -167,7 +137,7 @@ static const char *subscribe(void)
 	    getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR"))
 		return "a profiler is using CUPTI: run without it";
 
-	void *cupti = open_cupti();
+	void *cupti = gc_open_cupti();
 	if (!cupti)
 		return "libcupti was not found: put it on LD_LIBRARY_PATH or under CUDA_HOME";
 	if (!subscribe_through(cupti))

@@ -1,0 +1,14 @@
+/* The part of include/gpucheck.h that is for a program's tests. */
+#pragma once
+
+#include "report/rule.h"
+
+GC_EXPORT void gpucheck_ignore_begin(const char *rule);
+GC_EXPORT void gpucheck_ignore_end(void);
+GC_EXPORT long gpucheck_finding_count(const char *rule);
+GC_EXPORT void gpucheck_set_test(const char *name);
+
+/* Counts a finding for gpucheck_finding_count, and returns whether this thread is ignoring it. */
+bool gc_count_and_ignore(const struct gc_rule *rule, enum gc_severity severity);
+/* On the heap, or NULL. */
+char *gc_current_test(void);
