@@ -21,7 +21,7 @@ warnings = -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-proto
 common_cflags = -std=gnu11 -fPIC -pthread -fasynchronous-unwind-tables $(warnings)
 # No tail calls: dlsym and the sanitizers tell by the return address that a call is ours.
 # No vectorizing: a wide load of narrow stores waits for the last launch's writes to the GPU to drain.
-AM_CFLAGS = $(common_cflags) -fvisibility=hidden -fno-optimize-sibling-calls -fno-tree-vectorize $(LTO_CFLAGS)
+AM_CFLAGS = $(common_cflags) -fvisibility=hidden -fno-optimize-sibling-calls -fno-tree-vectorize $(SPEED_CFLAGS)
 bindir_to_libdir := $(shell realpath -ms --relative-to='$(bindir)' '$(libdir)')
 
 shared_ldflags = -shared -Wl,-z,defs -Wl,-Bsymbolic -Wl,--exclude-libs,ALL -Wl,--as-needed -static-libgcc

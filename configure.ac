@@ -24,7 +24,10 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warni
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])
 
 GC_FIND_CUDA
-GC_CHECK_LTO
+# So that a hook and its rules, which are in separate files, can become one function.
+GC_USE_FLAG([-flto=auto])
+# Otherwise gcc clears and copies small structures with x86's string instructions, which are slow to start.
+GC_USE_FLAG([-mstringop-strategy=libcall])
 
 GC_PRIVATE_LIBRARY([JSON_LIBS], [json-c], [json-c/json.h], [json_object_new_uint64], [libjson-c-dev])
 GC_PRIVATE_LIBRARY([DEMANGLE_LIBS], [iberty], [libiberty/ansidecl.h], [cplus_demangle_v3], [libiberty-dev])

@@ -17,13 +17,12 @@ AS_IF([test "$$1" = no], [AC_MSG_ERROR([cannot link $4 from lib$2; install a new
 AC_SUBST([$1])
 ])
 
-# Link-time optimization lets a hook and its rules, which are in separate files, become one function.
-AC_DEFUN([GC_CHECK_LTO], [
-AC_MSG_CHECKING([for link-time optimization])
+# GC_USE_FLAG(FLAG): adds it to SPEED_CFLAGS if the compiler takes it.
+AC_DEFUN([GC_USE_FLAG], [
+AC_MSG_CHECKING([whether $CC takes $1])
 gc_saved_cflags=$CFLAGS
-CFLAGS="$CFLAGS -flto=auto"
-AC_LINK_IFELSE([AC_LANG_PROGRAM()], [LTO_CFLAGS=-flto=auto], [LTO_CFLAGS=])
+CFLAGS="$CFLAGS $1"
+AC_LINK_IFELSE([AC_LANG_PROGRAM()], [AC_MSG_RESULT([yes]); SPEED_CFLAGS="$SPEED_CFLAGS $1"], [AC_MSG_RESULT([no])])
 CFLAGS=$gc_saved_cflags
-AC_MSG_RESULT([${LTO_CFLAGS:-no}])
-AC_SUBST([LTO_CFLAGS])
+AC_SUBST([SPEED_CFLAGS])
 ])

@@ -10,8 +10,8 @@ line_of() {
 }
 
 test_location_is_the_users_python_line() {
-	for python in "$PYTHON" ${PYTHONS-}; do
-		exits 86 "$GPUCHECK" run --output merged.json -- "$python" "$LAUNCHER"
+	for interpreter in "$PYTHON" ${PYTHONS-}; do
+		exits 86 "$GPUCHECK" run --output merged.json -- "$interpreter" "$LAUNCHER"
 		grep "#1 without_gil  launcher.py:$(line_of A)$" err
 		jq -e --argjson a "$(line_of A)" --argjson b "$(line_of B)" '
 			[.findings[] | select(.severity == "error") | [.count, .test, .python_stack[0].function, .location.function, .location.line]]

@@ -11,14 +11,14 @@ uint64_t gc_hash_text(uint64_t hash, const char *text)
 	return gc_hash_word(hash, 1);
 }
 
-static size_t bucket_count(const struct gc_map_table *table)
+static size_t bucket_count(const struct gc_map *map)
 {
-	return table ? (size_t)1 << (64 - table->shift) : 0;
+	return map->table ? (size_t)1 << (64 - map->shift) : 0;
 }
 
-static void link_node(struct gc_map_table *table, struct gc_map_node *node)
+static void link_node(struct gc_map_table *table, unsigned shift, struct gc_map_node *node)
 {
-	struct gc_map_node **bucket = gc_map_bucket(table, node->key);
+	struct gc_map_node **bucket = gc_map_bucket(table, shift, node->key);
 
 	gc_store(node->next, *bucket);
 	gc_store(*bucket, node);
@@ -27,37 +27,37 @@ static void link_node(struct gc_map_table *table, struct gc_map_node *node)
 static void grow(struct gc_map *map)
 {
 	struct gc_map_table *old = map->table;
-	unsigned bits = old ? 65 - old->shift : FIRST_BITS;
-	struct gc_map_table *table = gc_zalloc(sizeof(*table) + (sizeof(void *) << bits));
+	unsigned shift = old ? map->shift - 1 : 64 - FIRST_BITS;
+	struct gc_map_table *table = gc_zalloc(sizeof(*table) + (sizeof(void *) << (64 - shift)));
 
 	if (!table)
 		return;
-	table->shift = 64 - bits;
 	table->outgrown = old;
-	for (size_t i = 0; i < bucket_count(old); i++) {
+	for (size_t i = 0; i < bucket_count(map); i++) {
 		for (struct gc_map_node *node = old->buckets[i], *next; node; node = next) {
 			next = node->next;
-			link_node(table, node);
+			link_node(table, shift, node);
 		}
 	}
 	gc_store(map->table, table);
+	gc_store(map->shift, shift);
 }
 
 bool gc_map_insert(struct gc_map *map, struct gc_map_node *node, uintptr_t key)
 {
-	if (map->count >= bucket_count(map->table))
+	if (map->count >= bucket_count(map))
 		grow(map);
 	if (!map->table)
 		return false;
 	gc_store(node->key, key);
-	link_node(map->table, node);
+	link_node(map->table, map->shift, node);
 	map->count++;
 	return true;
 }
 
 void gc_map_remove(struct gc_map *map, struct gc_map_node *node)
 {
-	struct gc_map_node **link = gc_map_bucket(map->table, node->key);
+	struct gc_map_node **link = gc_map_bucket(map->table, map->shift, node->key);
 
 	while (*link != node)
 		link = &(*link)->next;
@@ -73,8 +73,8 @@ struct gc_map_node *gc_map_next(const struct gc_map *map, const struct gc_map_no
 	if (node && node->next)
 		return node->next;
 
-	size_t i = node ? (size_t)(gc_map_bucket(table, node->key) - table->buckets) + 1 : 0;
-	for (; i < bucket_count(table); i++)
+	size_t i = node ? (size_t)(gc_map_bucket(table, map->shift, node->key) - table->buckets) + 1 : 0;
+	for (; i < bucket_count(map); i++)
 		if (table->buckets[i])
 			return table->buckets[i];
 	return NULL;

@@ -14,13 +14,15 @@ struct gc_map_node {
 };
 
 struct gc_map_table {
-	unsigned shift;
 	struct gc_map_table *outgrown; /* kept, for a reader may still be in it */
 	struct gc_map_node *buckets[];
 };
 
 struct gc_map {
 	struct gc_map_table *table;
+	/* 64 less the table's bits. It falls after the table has grown, so a reader that takes it first stays inside.
+	 */
+	unsigned shift;
 	/* On a line of its own, since readers never need it. */
 	_Alignas(64) size_t count;
 };
@@ -36,19 +38,20 @@ static inline uint64_t gc_hash_word(uint64_t hash, uint64_t word)
 /* NULL hashes as the empty string. */
 uint64_t gc_hash_text(uint64_t hash, const char *text);
 
-GC_INLINE struct gc_map_node **gc_map_bucket(struct gc_map_table *table, uintptr_t key)
+GC_INLINE struct gc_map_node **gc_map_bucket(struct gc_map_table *table, unsigned shift, uintptr_t key)
 {
-	return &table->buckets[(key * GC_HASH_MULTIPLIER) >> table->shift];
+	return &table->buckets[(key * GC_HASH_MULTIPLIER) >> shift];
 }
 
 GC_INLINE struct gc_map_node *gc_map_find(const struct gc_map *map, uintptr_t key)
 {
+	unsigned shift = gc_load(map->shift);
 	struct gc_map_table *table = gc_load(map->table);
 
-	if (gc_unlikely(!table))
+	if (gc_unlikely(!shift))
 		return NULL;
 
-	struct gc_map_node *node = gc_load(*gc_map_bucket(table, key));
+	struct gc_map_node *node = gc_load(*gc_map_bucket(table, shift, key));
 	while (gc_likely(node) && gc_unlikely(gc_load(node->key) != key))
 		node = gc_load(node->next);
 	return node;

@@ -5,7 +5,7 @@
 
 /* Returns its argument, the result of an allocation. */
 void *gc_allocated(void *memory);
-void *gc_zalloc(size_t size);
+GC_OUT_OF_LINE void *gc_zalloc(size_t size);
 /* NULL for NULL. */
 char *gc_strdup(const char *text);
 bool gc_ran_out_of_memory(void);

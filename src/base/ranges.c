@@ -21,11 +21,12 @@ static uint64_t last_of(const struct gc_range *range)
 static struct place child_from(struct place parent, const struct gc_range *range, uint64_t from)
 {
 	struct gc_range_node *node = node_in(*parent.slot);
-	uint64_t start = gc_max(from, range->start) >> node->shift << node->shift;
+	unsigned shift = gc_ranges_shift_below(parent.shift);
+	uint64_t start = gc_max(from, range->start) >> shift << shift;
 
 	if (start > last_of(range) || (start - parent.start) >> parent.shift)
 		return (struct place){ 0 };
-	return (struct place){ &node->slots[(start >> node->shift) % GC_RANGES_NODE_SLOTS], start, node->shift };
+	return (struct place){ &node->slots[(start >> shift) % GC_RANGES_NODE_SLOTS], start, shift };
 }
 
 #define FOREACH_CHILD(child, parent, range)                                                \
@@ -41,7 +42,6 @@ static bool split(struct gc_ranges *ranges, struct place place)
 
 	if (!node)
 		return false;
-	node->shift = place.shift > GC_RANGES_NODE_BITS ? place.shift - GC_RANGES_NODE_BITS : 0;
 	FOREACH_CHILD(child, draft, resident)
 		*child.slot = (uintptr_t)resident;
 	gc_store(*place.slot, tagged);

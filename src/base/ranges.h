@@ -27,7 +27,6 @@ struct gc_range {
 /* A slot is 0, the one range that touches its span, or a tagged node that divides the span. */
 struct gc_range_node {
 	void *next_free;
-	unsigned shift;
 	uintptr_t slots[GC_RANGES_NODE_SLOTS];
 };
 
@@ -36,16 +35,23 @@ struct gc_ranges {
 	struct gc_pool nodes;
 };
 
+GC_INLINE unsigned gc_ranges_shift_below(unsigned shift)
+{
+	return shift > GC_RANGES_NODE_BITS ? shift - GC_RANGES_NODE_BITS : 0;
+}
+
 /* The only range that can hold `address`, though it may not, or NULL. */
 GC_INLINE struct gc_range *gc_ranges_candidate(const struct gc_ranges *ranges, uint64_t address)
 {
 	const uintptr_t *leaf = gc_load(ranges->leaves[(address >> GC_RANGES_TOP_SHIFT) % GC_COUNT(ranges->leaves)]);
 	uintptr_t slot = gc_likely(leaf) ? gc_load(leaf[(address >> GC_RANGES_LEAF_SHIFT) % GC_RANGES_LEAF_SLOTS]) : 0;
 
-	while (slot & GC_RANGES_NODE_TAG) {
+	/* Computed, because reading each node's own shift would be one more cache miss to wait for. */
+	for (unsigned shift = GC_RANGES_LEAF_SHIFT; slot & GC_RANGES_NODE_TAG;) {
 		const struct gc_range_node *node = (const struct gc_range_node *)(slot - GC_RANGES_NODE_TAG);
 
-		slot = gc_load(node->slots[(address >> node->shift) % GC_RANGES_NODE_SLOTS]);
+		shift = gc_ranges_shift_below(shift);
+		slot = gc_load(node->slots[(address >> shift) % GC_RANGES_NODE_SLOTS]);
 	}
 	return (struct gc_range *)slot;
 }

@@ -12,7 +12,7 @@ struct gc_stack {
 };
 
 /* The calling thread's stack without gpucheck's own frames, or NULL for lack of memory. */
-const struct gc_stack *gc_stack_here(void);
+GC_OUT_OF_LINE const struct gc_stack *gc_stack_here(void);
 
 /* Whether `address` is in gpucheck's own code. */
 bool gc_is_own_code(uintptr_t address);

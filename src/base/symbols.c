@@ -32,14 +32,23 @@ static struct address *address_record(const char *module, uintptr_t offset)
 	return address;
 }
 
+/* By its text alone, since the build directory may be gone, or on another machine. */
+static void remove_dots(char *path)
+{
+	for (char *dots; (dots = strstr(path, "/./"));)
+		memmove(dots, dots + 2, strlen(dots + 2) + 1);
+	for (char *dots; path[0] == '/' && (dots = strstr(path, "/../"));)
+		memmove(dots == path ? path : (char *)memrchr(path, '/', dots - path), dots + 3, strlen(dots + 3) + 1);
+}
+
 static char *source_path(const struct gc_source_place *place)
 {
-	if (!place->file || place->file[0] == '/' || !place->directory)
-		return gc_strdup(place->file);
+	bool relative = place->file && place->file[0] != '/' && place->directory;
+	char *path = relative ? gc_format("%s/%s", place->directory, place->file) : gc_strdup(place->file);
 
-	GC_AUTOFREE char *joined = gc_format("%s/%s", place->directory, place->file);
-	char *resolved = joined ? realpath(joined, NULL) : NULL;
-	return resolved ? resolved : gc_strdup(joined);
+	if (path)
+		remove_dots(path);
+	return path;
 }
 
 static char *function_name(const char *symbol)

@@ -190,6 +190,14 @@ bool gc_output_write(const struct gc_merged *merged, bool by_default)
 	return written;
 }
 
+bool gc_output_shows_summary(void)
+{
+	for (size_t i = 0; i < output_count; i++)
+		if (!outputs[i].path && outputs[i].format->write == gc_write_text)
+			return true;
+	return false;
+}
+
 int gc_findings_status(const struct gc_merged *merged)
 {
 	GC_JSON_FOREACH(finding, merged->findings)

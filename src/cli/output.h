@@ -14,6 +14,8 @@ bool gc_output_prepare(void);
 void gc_apply_baseline(struct gc_merged *merged);
 /* Writes what was asked for, or else text if `by_default`. False after a complaint. */
 bool gc_output_write(const struct gc_merged *merged, bool by_default);
+/* Whether the text, which ends with the summary, goes to standard output. */
+bool gc_output_shows_summary(void);
 /* 0, or the status for a failing finding. */
 int gc_findings_status(const struct gc_merged *merged);
 

@@ -107,7 +107,8 @@ static int conclude(const struct run *run, const struct gc_merged *merged, int s
 
 	if (status)
 		gc_print_last_notes(stderr, merged);
-	gc_print_summary(stderr, merged);
+	if (!gc_output_shows_summary())
+		gc_print_summary(stderr, merged);
 	if (run->keeps_reports)
 		gc_complain("reports are in %s", run->directory);
 	if (status)

@@ -227,7 +227,7 @@ void gc_check_refused_launch(struct gc_call *call, struct gc_cuda_launch *launch
 	gc_check_failure(call);
 }
 
-static void wait_for(struct gc_call *call, struct gc_stream *stream)
+GC_COLD static void wait_for(struct gc_call *call, struct gc_stream *stream)
 {
 	/* Relaxed, so that the wait is no business of another thread's capture. */
 	CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;

@@ -66,4 +66,4 @@ void gc_datum(struct gc_finding *finding, const char *name, uint64_t value);
 GC_PRINTF(3) void gc_relate(struct gc_finding *finding, const struct gc_stack *stack, const char *format, ...);
 
 /* Saves and prints the finding, frees it, and aborts if the options say so. Hold no lock. */
-void gc_submit(struct gc_finding *finding);
+GC_COLD void gc_submit(struct gc_finding *finding);

@@ -48,8 +48,8 @@ int main(int argc, char **argv)
 	struct dim3 grid = { 1, strtoul(argv[2], NULL, 0), 1 };
 	struct dim3 block = { strtoul(argv[3], NULL, 0), 1, 1 };
 	size_t shared = strtoul(argv[4], NULL, 0);
-	printf("%d\n",
-	       cudaLaunchKernel((const void *)bounded_256, grid, block, NULL, shared, NULL)); // the finding's line
-	printf("%d\n", cudaLaunchKernel((const void *)bounded_256, one, one, NULL, 0, NULL));
+	const void *stub = (const void *)bounded_256;
+	printf("%d\n", cudaLaunchKernel(stub, grid, block, NULL, shared, NULL)); // the finding's line
+	printf("%d\n", cudaLaunchKernel(stub, one, one, NULL, 0, NULL));
 	return cudaDeviceSynchronize();
 }

@@ -27,8 +27,8 @@ void gc_capture_leave(struct gc_stream *stream);
 
 /* The driver has made these into a node of the stream's capture. */
 void gc_capture_launch(struct gc_call *call, const struct gc_cuda_launch *launch);
-void gc_capture_transfers(struct gc_call *call, struct gc_stream *stream, const struct gc_transfer *transfers,
-			  size_t count);
+GC_COLD void gc_capture_transfers(struct gc_call *call, struct gc_stream *stream, const struct gc_transfer *transfers,
+				  size_t count);
 
 /* Whether a capture is still recording into the graph with this serial. */
 bool gc_is_being_captured(uint64_t graph_serial);

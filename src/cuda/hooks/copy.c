@@ -6,12 +6,12 @@
 #define EITHER(field) ((struct gc_access){ .side = GC_SIDE_EITHER, .name = #field, .address = args->field })
 #define ARRAY ((struct gc_access){ .side = GC_SIDE_NONE })
 
-static struct gc_transfer linear(struct gc_access destination, struct gc_access source, uint64_t size)
+GC_INLINE struct gc_transfer linear(struct gc_access destination, struct gc_access source, uint64_t size)
 {
 	return (struct gc_transfer){ destination, source, .width = size, .height = 1, .depth = 1 };
 }
 
-static void run(struct gc_call *call, CUstream stream, struct gc_transfer transfer)
+GC_INLINE void run(struct gc_call *call, CUstream stream, struct gc_transfer transfer)
 {
 	gc_run_transfers(call, stream, &transfer, 1);
 }

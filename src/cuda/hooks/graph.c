@@ -43,7 +43,7 @@ void hook_cuGraphNodeSetEnabled(struct gc_call *call, const struct cuGraphNodeSe
 		gc_executable_set_enabled(args->hGraphExec, args->hNode, args->isEnabled);
 }
 
-void hook_cuGraphLaunch(struct gc_call *call, const struct cuGraphLaunch_args *args)
+GC_HOT void hook_cuGraphLaunch(struct gc_call *call, const struct cuGraphLaunch_args *args)
 {
 	struct gc_executable *executable = gc_use(call, GC_KIND_CUgraphExec, args->hGraph, "hGraphExec");
 	struct gc_stream *stream = gc_use_stream(call, args->hStream);

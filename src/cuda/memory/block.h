@@ -89,7 +89,7 @@ struct gc_block *gc_block_add(const struct gc_block *draft);
 /* Keeps the live record at exactly `base`, or NULL, from being reused while the driver frees it. */
 struct gc_block *gc_block_hold(enum gc_memory_kind kind, uint64_t base);
 /* Ends that, marking it freed unless `origin` is NULL. */
-void gc_block_let_go(struct gc_block *block, const struct gc_origin *origin);
+GC_OUT_OF_LINE void gc_block_let_go(struct gc_block *block, const struct gc_origin *origin);
 void gc_block_forget(struct gc_block *block);
 /* The mappings that overlap `span` are unmapped. */
 void gc_blocks_unmap(struct gc_range span, const struct gc_origin *origin);

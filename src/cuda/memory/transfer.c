@@ -104,7 +104,7 @@ static void check_all(struct gc_call *call, const struct gc_stream *stream, stru
 		gc_check_transfer(call, stream, &transfers[i]);
 }
 
-void gc_run_transfers(struct gc_call *call, CUstream handle, struct gc_transfer *transfers, size_t count)
+GC_HOT void gc_run_transfers(struct gc_call *call, CUstream handle, struct gc_transfer *transfers, size_t count)
 {
 	struct gc_stream *stream = gc_use_stream(call, handle);
 

@@ -58,7 +58,7 @@ struct gc_memory_pool *gc_memory_pool_get(CUmemoryPool handle)
 }
 
 /* A query that fails counts as access. */
-static bool ask_access(const struct gc_block *block, int device)
+GC_COLD static bool ask_access(const struct gc_block *block, int device)
 {
 	CUmemLocation location = { .type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device };
 	struct gc_memory_pool *pool = (struct gc_memory_pool *)block->owner;

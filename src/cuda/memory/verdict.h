@@ -24,7 +24,7 @@ struct gc_place gc_place_of(uint64_t address, const struct gc_device *device);
 /* Whether `address` is just past a live block, which makes it a valid pointer whatever lies there. */
 bool gc_is_end_pointer(uint64_t address);
 /* Whether the driver still has memory at `address`. */
-bool gc_driver_knows(uint64_t address);
+GC_COLD bool gc_driver_knows(uint64_t address);
 
 /* Appends a phrase such as "16 B into a freed 1000 B allocation of GPU 0", and relates the block's stacks. */
 void gc_say_place(struct gc_finding *finding, const struct gc_place *place);

@@ -6,7 +6,7 @@
  * Reports a NULL handle, a dead one or one of another kind. Returns whether the driver can safely be asked about it.
  * `name` is the parameter's.
  */
-bool gc_usable(struct gc_call *call, enum gc_kind kind, const void *handle, const char *name);
+GC_COLD bool gc_usable(struct gc_call *call, enum gc_kind kind, const void *handle, const char *name);
 
 /* gc_usable, with the common case inline. Returns the live record, or NULL, also for a default stream. */
 GC_INLINE void *gc_use(struct gc_call *call, enum gc_kind kind, const void *handle, const char *name)

@@ -34,13 +34,13 @@ void gc_record_use(struct gc_block *block, struct gc_stream *stream, const struc
 	block->last_kernel_serial = kernel ? kernel->object.serial : 0;
 }
 
-static struct gc_finding *begin(struct gc_check *check, enum gc_severity ceiling)
+GC_COLD static struct gc_finding *begin(struct gc_check *check, enum gc_severity ceiling)
 {
 	return gc_find_at_most(check, &gc_rule_unordered_stream_access, gc_min(ceiling, gc_history_ceiling()));
 }
 
-static void say_early_use(struct gc_finding *finding, const char *what, const struct gc_stream *stream,
-			  const struct gc_block *block)
+GC_COLD static void say_early_use(struct gc_finding *finding, const char *what, const struct gc_stream *stream,
+				  const struct gc_block *block)
 {
 	gc_say(finding, "%s is in ", what);
 	gc_say_block(finding, block);
@@ -98,7 +98,7 @@ void gc_check_transfer_order(struct gc_check *check, const struct gc_stream *str
 }
 
 /* Returns a block whose allocation the replay does not follow, pinned, or NULL. */
-static struct gc_block *take_up_memory(struct gc_executable *executable, const struct gc_stream *stream)
+GC_COLD static struct gc_block *take_up_memory(struct gc_executable *executable, const struct gc_stream *stream)
 {
 	static uint64_t last_id;
 	struct gc_block *early = NULL;
@@ -125,8 +125,10 @@ static struct gc_block *take_up_memory(struct gc_executable *executable, const s
 
 void gc_check_replay_order(struct gc_check *check, const struct gc_stream *stream, struct gc_executable *executable)
 {
-	struct gc_block *early =
-		executable->use_id || executable->orders_unseen ? NULL : take_up_memory(executable, stream);
+	if (gc_likely(executable->use_id) || executable->orders_unseen)
+		return;
+
+	struct gc_block *early = take_up_memory(executable, stream);
 	struct gc_finding *finding = early ? begin(check, GC_ERROR) : NULL;
 
 	if (finding) {

@@ -66,7 +66,7 @@ static void examine(struct loss *worst, struct gc_work *work, pid_t thread)
 		consider(worst, LOST_FRAME, work, NULL);
 }
 
-static struct loss find_loss(struct gc_executable *executable, pid_t thread)
+GC_COLD static struct loss find_loss(struct gc_executable *executable, pid_t thread)
 {
 	struct loss worst = { NO_LOSS };
 	GC_LOCKED(GC_LOCK_STATE);
@@ -101,7 +101,7 @@ static void say_reference(struct gc_finding *finding, const struct gc_work *work
 	gc_datum(finding, "address", reference->address);
 }
 
-static void report(struct gc_call *call, const struct loss *loss)
+GC_COLD static void report(struct gc_call *call, const struct loss *loss)
 {
 	const struct gc_work *work = loss->work;
 	struct gc_kernel_subject subject = { work->function ? work->function->name : NULL, NULL };

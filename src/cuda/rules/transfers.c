@@ -94,7 +94,7 @@ GC_COLD static void report_bounds(struct gc_check *check, const struct gc_access
 }
 
 /* Whether the bytes beyond `*room` are in further mappings, by which `*room` then grows. */
-static bool continues_in_mappings(uint64_t address, uint64_t extent, uint64_t *room)
+GC_COLD static bool continues_in_mappings(uint64_t address, uint64_t extent, uint64_t *room)
 {
 	while (*room < extent) {
 		struct gc_place next = gc_place_of(address + *room, NULL);
@@ -129,8 +129,8 @@ static bool is_device_only(const struct gc_block *block)
 	return block->kind == GC_MEMORY_DEVICE || block->kind == GC_MEMORY_GLOBAL;
 }
 
-static void check_missing(struct gc_check *check, const struct gc_transfer *transfer, const struct gc_access *access,
-			  const struct gc_place *place)
+GC_COLD static void check_missing(struct gc_check *check, const struct gc_transfer *transfer,
+				  const struct gc_access *access, const struct gc_place *place)
 {
 	const struct gc_block *before = gc_allocation_at(access->address - 1);
 
@@ -205,7 +205,7 @@ static bool meets(uint64_t shift, uint64_t width, const uint64_t (*levels)[2], s
 	       (steps + 1 < count && meets(stride - rest, width, levels + 1, level_count - 1));
 }
 
-static void check_overlap(struct gc_check *check, const struct gc_transfer *transfer)
+GC_OUT_OF_LINE static void check_overlap(struct gc_check *check, const struct gc_transfer *transfer)
 {
 	const struct gc_access *to = &transfer->destination;
 	const struct gc_access *from = &transfer->source;

@@ -90,7 +90,7 @@ static void publish(const struct gc_stream *stream)
 		__atomic_add_fetch(&barrier->version, 1, __ATOMIC_RELEASE);
 }
 
-static void follow(struct gc_stream *stream, const struct gc_clock *clock)
+GC_OUT_OF_LINE static void follow(struct gc_stream *stream, const struct gc_clock *clock)
 {
 	if (clock && merge(gc_clock_at(&stream->order.clock), clock, width()))
 		publish(stream);

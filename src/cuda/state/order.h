@@ -58,16 +58,16 @@ GC_INLINE bool gc_order_is_current(const struct gc_stream_order *order)
 /* An operation is enqueued. These calls are for streams that are not being captured. */
 void gc_order_enqueue(struct gc_stream *stream);
 /* The stamp of the operation just enqueued. */
-gc_stamp gc_order_stamp(struct gc_stream *stream);
+GC_OUT_OF_LINE gc_stamp gc_order_stamp(struct gc_stream *stream);
 /* Whether it comes before what is next enqueued on `stream`, or for NULL, whether the host has waited for it. */
 bool gc_order_precedes(gc_stamp stamp, const struct gc_stream *stream);
 
 void gc_order_record(struct gc_event *event, struct gc_stream *stream);
 void gc_order_wait(struct gc_stream *stream, const struct gc_event *event);
 /* The stream waits for something unseen, which may follow anything enqueued so far or, if `even_later`, ever. */
-void gc_order_wait_unseen(struct gc_stream *stream, bool even_later);
+GC_OUT_OF_LINE void gc_order_wait_unseen(struct gc_stream *stream, bool even_later);
 /* The stream signals something unseen, which anything may follow. */
-void gc_order_signal_unseen(struct gc_stream *stream);
+GC_OUT_OF_LINE void gc_order_signal_unseen(struct gc_stream *stream);
 
 /* Anything may follow what has been enqueued in the context, which may be NULL. */
 void gc_order_context_barrier(const struct gc_context *context);

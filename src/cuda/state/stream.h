@@ -63,7 +63,7 @@ GC_INLINE uintptr_t gc_stream_key(const struct gc_call *call, CUstream handle)
 }
 
 /* Asks the driver what a default or never-seen handle means now. It must not be a destroyed stream. May be NULL. */
-struct gc_stream *gc_stream_ask(struct gc_call *call, CUstream handle);
+GC_COLD struct gc_stream *gc_stream_ask(struct gc_call *call, CUstream handle);
 void gc_stream_created(struct gc_call *call, CUstream handle, struct gc_context *context, unsigned flags);
 /* What the calling thread passes to the driver for it. */
 CUstream gc_stream_handle(const struct gc_stream *stream);
