@@ -34,6 +34,7 @@ base_sources = \
 	src/base/dwarf.h \
 	src/base/elfutils.c src/base/elfutils.h \
 	src/base/file.c src/base/file.h \
+	src/base/keep-errno.h \
 	src/base/large-stack.c src/base/large-stack.h \
 	src/base/lock.c src/base/lock.h \
 	src/base/map.c src/base/map.h \

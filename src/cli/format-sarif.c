@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "report/location.h"
 
 static json_object *object_in(json_object *parent, const char *key)
 {
@@ -36,7 +37,7 @@ static void set_message(json_object *parent, const char *key, const char *text)
 static char *uri_of(const json_object *frame)
 {
 	const char *path = gc_repository_path(frame);
-	const char *elsewhere = gc_json_get_text(frame, gc_json_get_text(frame, "file") ? "file" : "module");
+	const char *elsewhere = gc_frame_path(frame);
 	char *uri = NULL;
 
 	/* Code scanning refuses a result without a location, or with an absolute one outside the checkout. */

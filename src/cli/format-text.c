@@ -140,7 +140,7 @@ static const char *name_to_suppress(const json_object *finding)
 {
 	const json_object *location = gc_location_of(finding);
 	const char *function = gc_json_get_text(location, "function");
-	const char *path = gc_json_get_text(location, gc_json_get_text(location, "file") ? "file" : "module");
+	const char *path = gc_frame_path(location);
 
 	/* main and <module> are in every stack. */
 	if (function && strcmp(function, "main") != 0 && function[0] != '<')

@@ -146,20 +146,24 @@ bool gc_output_prepare(void)
 	return !baseline.damaged;
 }
 
+/* With the severity, since a note does not excuse an error. */
+static char *baseline_key(const json_object *finding)
+{
+	return gc_format("%s %s", gc_json_get_text(finding, "fingerprint"), gc_json_get_text(finding, "severity"));
+}
+
 void gc_apply_baseline(struct gc_merged *merged)
 {
 	json_object *allowed = json_object_new_object();
 
-	/* By count, since two findings in one function share a fingerprint. A note does not excuse an error. */
+	/* By count, since two findings in one function share a fingerprint. */
 	GC_JSON_FOREACH(finding, baseline.findings) {
-		GC_AUTOFREE char *key = gc_format("%s %s", gc_json_get_text(finding, "fingerprint"),
-						  gc_json_get_text(finding, "severity"));
+		GC_AUTOFREE char *key = baseline_key(finding);
 
 		gc_json_set(allowed, key, json_object_new_int64(gc_json_get_number(allowed, key) + 1));
 	}
 	GC_JSON_FOREACH(finding, merged->findings) {
-		GC_AUTOFREE char *key = gc_format("%s %s", gc_json_get_text(finding, "fingerprint"),
-						  gc_json_get_text(finding, "severity"));
+		GC_AUTOFREE char *key = baseline_key(finding);
 		bool known = gc_json_get_number(allowed, key) > 0;
 
 		if (known)

@@ -31,7 +31,7 @@ static void describe(const struct gc_check *check, struct gc_subject *subject)
 	const struct gc_object *object = launch->handle ? gc_object_at((uintptr_t)launch->handle) : NULL;
 
 	*subject = gc_launch_subject(&launch->shape, launch->context);
-	if (object && (object->kind == GC_KIND_CUfunction || object->kind == GC_KIND_CUkernel))
+	if (object && gc_is_function(object->kind))
 		subject->kernel = ((const struct gc_function *)object)->name;
 }
 

@@ -1,4 +1,5 @@
 #include "cuda/thread.h"
+#include "base/keep-errno.h"
 
 #include <errno.h>
 
@@ -27,7 +28,7 @@ static void watch_forks(void)
 struct gc_thread *gc_thread_start(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	int saved_errno = errno;
+	GC_KEEP_ERRNO;
 	struct gc_thread *thread = NULL;
 
 	if (gc_library_bind(&gc_driver)) {
@@ -41,7 +42,6 @@ struct gc_thread *gc_thread_start(void)
 		thread->relaxed = false;
 	}
 	gc_this_thread = thread;
-	errno = saved_errno;
 	return thread ? thread : &spare;
 }
 

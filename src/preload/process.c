@@ -1,7 +1,7 @@
 #include "preload/process.h"
+#include "base/keep-errno.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <unwind.h>
@@ -49,10 +49,9 @@ static void start(void)
 void gc_process_start(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	int saved_errno = errno;
+	GC_KEEP_ERRNO;
 
 	pthread_once(&once, start);
-	errno = saved_errno;
 }
 
 void gc_process_uses_gpu(void)

@@ -31,6 +31,13 @@ static bool is_foreign_module(const char *path)
 	return gc_matches_any(foreign_paths, path) || gc_matches_any(foreign_modules, gc_base_name(path));
 }
 
+const char *gc_frame_path(const json_object *frame)
+{
+	const char *file = gc_json_get_text(frame, "file");
+
+	return file ? file : gc_json_get_text(frame, "module");
+}
+
 static json_object *first_own_frame(const json_object *stack)
 {
 	GC_JSON_FOREACH(frame, stack) {
@@ -71,7 +78,7 @@ uint64_t gc_site_key(const json_object *finding)
 uint64_t gc_fingerprint(const json_object *finding)
 {
 	const json_object *location = gc_location_of(finding);
-	const char *path = gc_json_get_text(location, gc_json_get_text(location, "file") ? "file" : "module");
+	const char *path = gc_frame_path(location);
 
 	return gc_hash_text(gc_hash_text(hash_subject(finding), path ? gc_base_name(path) : NULL),
 			    gc_json_get_text(location, "function"));

@@ -3,6 +3,8 @@
 
 #include "report/json.h"
 
+/* Its source file, or else its module, or NULL. */
+const char *gc_frame_path(const json_object *frame);
 /* The first frame in the user's own code, C or Python, or else the call site. NULL if it has no stack. */
 json_object *gc_location_of(const json_object *finding);
 /* Equal for repeats: the same rule, severity, kernel, call site and location. */

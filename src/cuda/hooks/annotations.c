@@ -1,7 +1,7 @@
 /* What include/gpucheck.h calls. */
-#include <errno.h>
 #include <stdlib.h>
 
+#include "base/keep-errno.h"
 #include "base/lock.h"
 #include "cuda/graphs/capture.h"
 
@@ -10,13 +10,6 @@ GC_EXPORT void gpucheck_pool_free(const void *address);
 GC_EXPORT void gpucheck_pool_keep_for_graph(const void *address);
 GC_EXPORT void gpucheck_name_buffer(const void *address, const char *name);
 GC_EXPORT void gpucheck_name_stream(const void *handle, const char *name);
-
-static void restore_errno(const int *saved)
-{
-	errno = *saved;
-}
-
-#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int saved_errno = errno
 
 static struct gc_origin origin_here(void)
 {
@@ -28,7 +21,7 @@ static struct gc_origin origin_here(void)
 
 void gpucheck_pool_alloc(const void *address, size_t size)
 {
-	KEEP_ERRNO;
+	GC_KEEP_ERRNO;
 	struct gc_block draft = {
 		.base = (uintptr_t)address, .size = size, .kind = GC_MEMORY_POOL_BLOCK, .allocated = origin_here()
 	};
@@ -57,7 +50,7 @@ void gpucheck_pool_alloc(const void *address, size_t size)
 
 void gpucheck_pool_free(const void *address)
 {
-	KEEP_ERRNO;
+	GC_KEEP_ERRNO;
 	struct gc_block *block = gc_block_hold(GC_MEMORY_POOL_BLOCK, (uintptr_t)address);
 	struct gc_origin origin = origin_here();
 
@@ -75,7 +68,7 @@ void gpucheck_pool_free(const void *address)
 
 void gpucheck_pool_keep_for_graph(const void *address)
 {
-	KEEP_ERRNO;
+	GC_KEEP_ERRNO;
 	struct gc_block *block = gc_innermost(gc_allocation_at((uintptr_t)address), (uintptr_t)address);
 
 	if (block && block->kind == GC_MEMORY_POOL_BLOCK)
@@ -84,13 +77,13 @@ void gpucheck_pool_keep_for_graph(const void *address)
 
 void gpucheck_name_buffer(const void *address, const char *name)
 {
-	KEEP_ERRNO;
+	GC_KEEP_ERRNO;
 	gc_block_set_name((uintptr_t)address, name);
 }
 
 void gpucheck_name_stream(const void *handle, const char *name)
 {
-	KEEP_ERRNO;
+	GC_KEEP_ERRNO;
 	struct gc_stream *stream = gc_object_find(GC_KIND_CUstream, handle);
 	GC_LOCKED(GC_LOCK_STATE);
 

@@ -38,11 +38,6 @@ static const char *article(enum gc_kind kind)
 	return gc_kinds[kind].name[0] == 'a' || gc_kinds[kind].name[0] == 'e' ? "an" : "a";
 }
 
-static bool is_function(enum gc_kind kind)
-{
-	return kind == GC_KIND_CUfunction || kind == GC_KIND_CUkernel;
-}
-
 static void report_null(struct gc_check *check, enum gc_kind kind, const char *name)
 {
 	struct gc_finding *finding = gc_find(check, &gc_rule_invalid_handle);
@@ -74,7 +69,7 @@ static char *copy_dead(const struct gc_object *object, struct gc_object *copy)
 	*copy = *object;
 	if (object->kind == GC_KIND_CUstream)
 		return gc_strdup(((const struct gc_stream *)object)->name);
-	return is_function(object->kind) ? gc_strdup(((const struct gc_function *)object)->name) : NULL;
+	return gc_is_function(object->kind) ? gc_strdup(((const struct gc_function *)object)->name) : NULL;
 }
 
 void gc_report_dead(struct gc_check *check, const struct gc_object *object, const char *what)
@@ -102,7 +97,7 @@ void gc_report_dead(struct gc_check *check, const struct gc_object *object, cons
 		gc_say(finding, " (GPUCHECK_ORIGINS=full shows where)");
 	gc_relate(finding, dead.destroyed.stack, "the %s was destroyed here", kind);
 	gc_relate(finding, dead.created.stack, "the %s was %s here", kind,
-		  is_function(dead.kind) ? "obtained" : "created");
+		  gc_is_function(dead.kind) ? "obtained" : "created");
 	gc_submit(finding);
 }
 
@@ -112,7 +107,7 @@ static bool reborn_unseen(const struct gc_call *call, const struct gc_object *de
 	/* The driver refuses a dead function, but can crash on a dead kernel. */
 	if (dead->kind == GC_KIND_CUkernel && dead->created.api && !gc_made_by_nvidia_library(gc_stack_here()))
 		return false;
-	if (is_function(dead->kind))
+	if (gc_is_function(dead->kind))
 		return gc_function_ask(handle);
 	if (dead->kind == GC_KIND_CUcontext)
 		return gc_context_get((CUcontext)handle);
@@ -125,7 +120,7 @@ static bool reborn_unseen(const struct gc_call *call, const struct gc_object *de
 /* The driver answers these with an error, which programs use to ask whether the object still exists. */
 static bool may_be_probed(const struct gc_call *call, enum gc_kind kind)
 {
-	return call->api->probe && (kind == GC_KIND_CUcontext || is_function(kind));
+	return call->api->probe && (kind == GC_KIND_CUcontext || gc_is_function(kind));
 }
 
 static bool dead_is_usable(struct gc_call *call, const struct gc_object *dead, const void *handle, const char *name)
@@ -133,7 +128,7 @@ static bool dead_is_usable(struct gc_call *call, const struct gc_object *dead, c
 	if (may_be_probed(call, dead->kind))
 		return false;
 	if (reborn_unseen(call, dead, handle)) {
-		if (!is_function(dead->kind))
+		if (!gc_is_function(dead->kind))
 			gc_handed_out(dead->kind, handle);
 		return true;
 	}
@@ -158,7 +153,7 @@ bool gc_usable(struct gc_call *call, enum gc_kind kind, const void *handle, cons
 	if (!object)
 		return true;
 	/* Most calls that take a CUfunction also take a CUkernel, and the rest refuse it cleanly. */
-	if (object->kind == kind || (is_function(object->kind) && is_function(kind)))
+	if (object->kind == kind || (gc_is_function(object->kind) && gc_is_function(kind)))
 		return object->live_kind || dead_is_usable(call, object, handle, name);
 	if (!object->live_kind || !object->created.api)
 		return true;

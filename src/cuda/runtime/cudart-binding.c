@@ -1,7 +1,7 @@
 #include "cuda/runtime/cudart-binding.h"
+#include "base/keep-errno.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <stdio.h>
 
 #include "base/lock.h"
@@ -90,7 +90,7 @@ void *gc_cudart_symbol(const char *name, const void *function, uintptr_t caller)
 
 GC_COLD static void *bind(uintptr_t key, const char *name, const void *function, uintptr_t caller)
 {
-	int saved_errno = errno;
+	GC_KEEP_ERRNO;
 	uint64_t now = gc_load(generation);
 	void *target = gc_cudart_symbol(name, function, caller);
 	GC_LOCKED(GC_LOCK_STATE);
@@ -102,7 +102,6 @@ GC_COLD static void *bind(uintptr_t key, const char *name, const void *function,
 		gc_store(binding->target, target);
 		gc_store(binding->generation, now);
 	}
-	errno = saved_errno;
 	return target;
 }
 

@@ -1,6 +1,6 @@
 /* Stands in for the launch calls of a shared cudart. */
-#include <errno.h>
 
+#include "base/keep-errno.h"
 #include "cuda/runtime/cudart-binding.h"
 #include "cuda/runtime/runtime-launch.h"
 #include "cuda/state/function.h"
@@ -28,11 +28,9 @@ static const char *name_of(const void *function, uintptr_t caller)
 GC_COLD static bool report(const char *api, const struct gc_runtime_config *config, const void *function,
 			   uintptr_t caller)
 {
-	int saved_errno = errno;
-	const char *kernel = name_of(function, caller);
+	GC_KEEP_ERRNO;
 
-	errno = saved_errno;
-	return gc_runtime_launch_begin(api, config, kernel);
+	return gc_runtime_launch_begin(api, config, name_of(function, caller));
 }
 
 /* Defines the wrapper NAME, which is reported as API. */

@@ -1,6 +1,6 @@
 #include "cuda/runtime/cupti.h"
+#include "base/keep-errno.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -61,12 +61,11 @@ static atomic_bool wanted_by_program;
 static const char *name_of(const void *stub, const char *offered)
 {
 	static const char symbol_characters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_$";
-	int saved_errno = errno;
+	GC_KEEP_ERRNO;
 	const char *name = gc_function_at((uintptr_t)stub);
 
 	if (!name && gc_readable(offered, 1) && *offered && !offered[strspn(offered, symbol_characters)])
 		name = offered;
-	errno = saved_errno;
 	return name;
 }
 

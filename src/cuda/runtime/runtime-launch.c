@@ -1,6 +1,5 @@
 #include "cuda/runtime/runtime-launch.h"
-
-#include <errno.h>
+#include "base/keep-errno.h"
 
 #include "cuda/launch.h"
 #include "preload/process.h"
@@ -48,7 +47,7 @@ GC_HOT bool gc_runtime_launch_is_suspect(const struct gc_runtime_config *config)
 
 bool gc_runtime_launch_begin(const char *api, const struct gc_runtime_config *config, const char *kernel)
 {
-	int saved_errno = errno;
+	GC_KEEP_ERRNO;
 	struct gc_thread *thread = gc_enter();
 
 	if (thread->launch_reported)
@@ -64,7 +63,6 @@ bool gc_runtime_launch_begin(const char *api, const struct gc_runtime_config *co
 	};
 	run_rules(&launch.check, &launch.shape);
 	thread->launch_reported = thread == gc_this_thread;
-	errno = saved_errno;
 	return true;
 }
 

@@ -90,7 +90,7 @@ struct gc_function *gc_function_get(const void *handle)
 
 	if (!object)
 		return handle ? gc_function_ask(handle) : NULL;
-	if (object->live_kind != GC_KIND_CUfunction && object->live_kind != GC_KIND_CUkernel)
+	if (!gc_is_function(object->live_kind))
 		return NULL;
 	return (struct gc_function *)object;
 }

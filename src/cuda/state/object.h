@@ -65,6 +65,11 @@ struct gc_kind_info {
 extern const struct gc_kind_info gc_kinds[GC_KIND_COUNT];
 extern struct gc_map gc_objects;
 
+static inline bool gc_is_function(enum gc_kind kind)
+{
+	return kind == GC_KIND_CUfunction || kind == GC_KIND_CUkernel;
+}
+
 /* Handles are aligned, which leaves keys beside each one for records that may share its address. */
 GC_INLINE uintptr_t gc_key(enum gc_kind kind, const void *handle)
 {
