@@ -57,6 +57,7 @@ image_sources = \
 	src/image/ptx.c
 
 report_sources = \
+	src/launch/common-rules.c src/launch/common-rules.h \
 	src/launch/geometry.c \
 	src/launch/launch.h \
 	src/launch/shared-memory.c \
@@ -158,6 +159,22 @@ cuda_sources = \
 	src/cuda/state/stream.c src/cuda/state/stream.h \
 	src/cuda/thread.c src/cuda/thread.h
 
+opencl_sources = \
+	src/opencl/arguments.c \
+	src/opencl/buffers.c \
+	src/opencl/call.c src/opencl/call.h \
+	src/opencl/contexts.c \
+	src/opencl/describe.c \
+	src/opencl/device.c src/opencl/device.h \
+	src/opencl/extensions.c src/opencl/extensions.h \
+	src/opencl/handles.c \
+	src/opencl/headers.h \
+	src/opencl/kernel.c src/opencl/kernel.h \
+	src/opencl/launch.c \
+	src/opencl/object.c src/opencl/object.h \
+	src/opencl/programs.c \
+	src/opencl/runtime.c src/opencl/runtime.h
+
 sim_sources = \
 	src/sim/capture.c \
 	src/sim/context.c \
@@ -204,6 +221,10 @@ checker_sources = $(base_sources) $(image_sources) $(report_sources) $(preload_s
 lib_libgpucheck_so_SOURCES = $(checker_sources) $(hook_sources) $(runtime_sources) \
 	src/preload/constructor.c src/preload/dlsym-entry.S src/preload/sanitizers.c
 nodist_lib_libgpucheck_so_SOURCES = generated/tables.c generated/wrappers.c
+if HAVE_OPENCL
+lib_libgpucheck_so_SOURCES += $(opencl_sources)
+nodist_lib_libgpucheck_so_SOURCES += generated/opencl-wrappers.c
+endif
 lib_libgpucheck_so_LDFLAGS = $(shared_ldflags) -Wl,-soname,libgpucheck.so -Wl,-z,nodelete -Wl,-z,now \
 	-Wl,--version-script=$(srcdir)/src/preload/exports.map -Wl,-rpath,'$$ORIGIN/gpucheck'
 lib_libgpucheck_so_LDADD = $(private_libs)
@@ -234,11 +255,16 @@ uninstall-hook:
 # Generated from the toolkit's headers.
 
 BUILT_SOURCES = generated/api.h generated/sim-api.h
+if HAVE_OPENCL
+BUILT_SOURCES += generated/opencl-api.h
+endif
 generated_files = generated/headers.i generated/api.h generated/tables.c generated/wrappers.c \
-	generated/sim-api.h generated/sim-entries.c
+	generated/sim-api.h generated/sim-entries.c generated/opencl.i generated/opencl-api.h generated/opencl-wrappers.c
 wrapper_inputs = generated/headers.i $(addprefix $(srcdir)/,src/cuda/policy.txt src/cuda/state/object.h $(hook_sources))
 sim_inputs = generated/headers.i $(addprefix $(srcdir)/,$(sim_sources))
-generators = scripts/driver_api.py scripts/generate_sim.py scripts/generate_wrappers.py
+opencl_inputs = generated/opencl.i $(addprefix $(srcdir)/,src/opencl/policy.txt $(opencl_sources))
+generators = scripts/driver_api.py scripts/generate_opencl.py scripts/generate_sim.py scripts/generate_wrappers.py \
+	scripts/policy.py
 # An unchanged output keeps its time, so that editing one hook does not rebuild everything.
 generate = $(AM_V_GEN)$(PYTHON) -B $(srcdir)/scripts/$(1) $(@F) $(2) >$@.tmp && \
 	{ cmp -s $@.tmp $@ && rm $@.tmp || mv $@.tmp $@; }
@@ -249,12 +275,16 @@ generated/api.h generated/tables.c generated/wrappers.c: $(wrapper_inputs) $(gen
 	$(call generate,generate_wrappers.py,$(wrapper_inputs))
 generated/sim-api.h generated/sim-entries.c: $(sim_inputs) $(generators)
 	$(call generate,generate_sim.py,$(sim_inputs))
+generated/opencl.i: src/opencl/headers.h
+	$(AM_V_GEN)$(MKDIR_P) generated && $(CC) -E -P -dD $(CPPFLAGS) -w -x c $(srcdir)/src/opencl/headers.h -o $@
+generated/opencl-api.h generated/opencl-wrappers.c: $(opencl_inputs) $(generators)
+	$(call generate,generate_opencl.py,$(opencl_inputs))
 
 CLEANFILES = $(generated_files) lib/gpucheck/sim/libcuda.so
-EXTRA_DIST = $(generators) src/cuda/policy.txt src/cuda/interop src/preload/exports.map
+EXTRA_DIST = $(generators) src/cuda/policy.txt src/cuda/interop src/opencl/policy.txt src/preload/exports.map
 
 nobase_dist_doc_DATA = README.md NEWS LICENSE docs/report.schema.json $(manual)
-manual = docs/annotations.md docs/architecture.md docs/ci.md docs/limits.md docs/options.md docs/performance.md docs/reports.md docs/rules.md \
+manual = docs/annotations.md docs/architecture.md docs/ci.md docs/limits.md docs/opencl.md docs/options.md docs/performance.md docs/reports.md docs/rules.md \
 	docs/testing.md
 EXTRA_DIST += scripts/bench scripts/build scripts/demo scripts/lint scripts/setup scripts/test
 
@@ -327,7 +357,7 @@ test_programs = \
 test_scripts = tests/command.sh tests/formats.sh tests/options.sh tests/python.sh tests/suppressions.sh \
 	tests/preload/binary.sh tests/gpu/run.py
 TESTS = $(test_programs) $(test_scripts)
-EXTRA_DIST += $(test_scripts) tests/harness/tap.sh \
+EXTRA_DIST += $(test_scripts) tests/harness/tap.sh tests/opencl/arrays.py tests/opencl/programs.sh tests/opencl/sycl.cc \
 	$(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/tests/,gpu/*.c* gpu/*.py kernels/*.cu kernels/*.ptx \
 		support/*.c* support/*.h support/*.py)))
 
@@ -355,12 +385,24 @@ check_PROGRAMS = $(test_programs) tests/bench/bench
 tests/bench/%.o: private override CFLAGS += -O2
 check_DATA = $(support_libraries)
 
+if HAVE_OPENCL_LOADER
+opencl_tests = tests/opencl/arguments tests/opencl/lifetimes tests/opencl/membership tests/opencl/ranges
+check_PROGRAMS += $(opencl_tests)
+TESTS += $(opencl_tests) tests/opencl/programs.sh
+check_LIBRARIES += tests/opencl/libsetup.a
+tests_opencl_libsetup_a_SOURCES = tests/opencl/setup.c tests/opencl/setup.h
+$(opencl_tests): tests/opencl/libsetup.a tests/harness/libharness.a
+$(opencl_tests): private LDADD = tests/opencl/libsetup.a tests/harness/libharness.a $(JSON_LIBS) -lOpenCL -ldl
+support_libraries += tests/support/opencl-poser.so
+endif
+
 tests/support/early.so: tests/support/early.c lib/gpucheck/sim/libcuda.so.1
 tests/support/impostor.so tests/support/old-driver/libcuda.so.1: tests/support/impostor.c
 tests/support/libcudart.so.12 tests/support/libcudart.so.13: tests/support/mock-cudart.c lib/gpucheck/sim/libcuda.so.1
 tests/support/libcudart.so.%: private support_flags = -DVERSION=$(subst .,,$(suffix $@))000 -Wl,--default-symver -Wl,-Bsymbolic
 tests/support/libcupti.so.13: tests/support/mock-cupti.c
 tests/support/libnccl.so.2: tests/support/mock-nccl.c lib/gpucheck/sim/libcuda.so.1
+tests/support/opencl-poser.so: tests/support/opencl-poser.c
 tests/support/other-hook.so: tests/support/other-hook.c
 tests/support/plugin.so: tests/support/plugin.c lib/gpucheck/sim/libcuda.so.1
 tests/support/user12.so: tests/support/cudart-user.c tests/support/libcudart.so.12

@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([gpucheck], [0.1.0])
+AC_INIT([gpucheck], [0.2.0])
 AC_CONFIG_SRCDIR([src/preload/dlsym.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
@@ -24,6 +24,7 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warni
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])
 
 GC_FIND_CUDA
+GC_FIND_OPENCL
 # So that a hook and its rules, which are in separate files, can become one function.
 GC_USE_FLAG([-flto=auto])
 # Otherwise gcc clears and copies small structures with x86's string instructions, which are slow to start.

@@ -34,3 +34,8 @@ static inline uint64_t gc_max(uint64_t a, uint64_t b)
 {
 	return a > b ? a : b;
 }
+
+static inline uint64_t gc_saturating_add(uint64_t a, uint64_t b)
+{
+	return a + b < a ? UINT64_MAX : a + b;
+}

@@ -182,9 +182,13 @@ void gc_nearest_offer(struct gc_nearest *nearest, const char *candidate)
 
 char *gc_demangle(const char *name)
 {
+	static const char type_name[] = "typeinfo name for ";
 	bool fits = name && strlen(name) <= GC_DEMANGLE_MAX_LENGTH;
 	char *readable = fits ? cplus_demangle_v3(name, GC_DEMANGLE_OPTIONS | DMGL_RET_DROP) : NULL;
 
+	/* SYCL names a kernel by the symbol of its type's name. */
+	if (readable && gc_starts_with(readable, type_name))
+		memmove(readable, readable + strlen(type_name), strlen(readable) - strlen(type_name) + 1);
 	return readable ? readable : gc_strdup(name);
 }
 

@@ -19,20 +19,12 @@ static struct gc_thread_pool pool = { .record_size = sizeof(struct gc_thread), .
 static int spare_errno;
 static struct gc_thread spare = { .errno_location = &spare_errno };
 
-static void watch_forks(void)
-{
-	/* The child starts over, so that it opens a report of its own. */
-	pthread_atfork(NULL, NULL, forget_record);
-}
-
 struct gc_thread *gc_thread_start(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	GC_KEEP_ERRNO;
 	struct gc_thread *thread = NULL;
 
 	if (gc_library_bind(&gc_driver)) {
-		pthread_once(&once, watch_forks);
 		gc_process_uses_gpu();
 		thread = (struct gc_thread *)gc_thread_acquire(&pool);
 	}

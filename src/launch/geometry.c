@@ -7,7 +7,8 @@ GC_RULE(zero_volume_grid) = {
 	.severity = GC_ERROR,
 	.summary = "a launch has no blocks on some axis",
 	.explanation = "The kernel does not run, and the error often surfaces at a later, unrelated call. The usual "
-		       "causes are an empty input and a division that rounds down.",
+		       "causes are an empty input and a division that rounds down. In OpenCL a global size of 0 is "
+		       "legal from version 2.1.",
 	.fix = "Skip the launch when there is no work, round the block count up, and give unused axes the size 1.",
 	.example = "kernel<<<n / 256, 256>>>(data, n);                // no blocks for n < 256\n"
 		   "if (n) kernel<<<(n + 255) / 256, 256>>>(data, n); // fixed",
@@ -42,7 +43,9 @@ GC_RULE(block_too_large) = {
 	.summary = "a block has more threads than the device or the kernel allows",
 	.explanation =
 		"Four limits apply: the device's for each axis, the device's for all axes together, the kernel's "
-		"launch bounds, and the registers that a block may use. The message names the one that binds.",
+		"launch bounds, and the registers that a block may use. The message names the one that binds. An "
+		"OpenCL kernel is held to its CL_KERNEL_WORK_GROUP_SIZE only when the runtime refuses the launch, "
+		"since some understate it.",
 	.fix = "Use a smaller block; cuOccupancyMaxPotentialBlockSize gives one that fits.",
 	.example = "kernel<<<1, dim3(32, 33)>>>(data); // 1056 threads\n"
 		   "kernel<<<1, dim3(32, 32)>>>(data); // fixed",
@@ -53,64 +56,79 @@ GC_RULE(block_shape_mismatch) = {
 	.severity = GC_ERROR,
 	.summary = "a block differs from the size that the kernel was compiled for",
 	.explanation = "A kernel with .reqntid, as Triton writes for every kernel, runs with exactly that block. No "
-		       "function attribute shows the requirement, so gpucheck reads it from the cubin or the PTX.",
+		       "function attribute shows the requirement, so gpucheck reads it from the cubin or the PTX. In "
+		       "OpenCL the requirement is reqd_work_group_size, and the work-group also has to divide the "
+		       "global size unless both the device and the program allow non-uniform groups.",
 	.fix = "Launch with the block size that the kernel requires.",
 	.example = "cuLaunchKernel(f, 1, 1, 1, 32, 1, 1, 0, stream, args, NULL);  // f has .reqntid 128\n"
 		   "cuLaunchKernel(f, 1, 1, 1, 128, 1, 1, 0, stream, args, NULL); // fixed",
 };
 
-GC_COLD static void report_zero(struct gc_check *check, const struct gc_rule *rule, const char *what, int axis)
+GC_RULE(invalid_global_offset) = {
+	.id = "invalid-global-offset",
+	.severity = GC_ERROR,
+	.summary = "an OpenCL launch has a global offset that the device cannot take",
+	.explanation =
+		"In each of the launch's dimensions, the offset plus the global size has to fit the device's size_t, "
+		"which may be narrower than the host's. Some runtimes run the kernel anyway, with ids that wrap "
+		"around. OpenCL 1.0 takes no offset at all.",
+	.fix = "Look for a negative or uninitialized offset, and pass NULL where none is needed.",
+	.example = "size_t offset = first - halo;                    // wraps for first < halo\n"
+		   "size_t offset = first > halo ? first - halo : 0; // fixed",
+};
+
+/* Starts with such as "scale does not run: ". */
+static struct gc_finding *begin(struct gc_check *check, const struct gc_rule *rule, const struct gc_launch_terms *terms)
 {
 	struct gc_finding *finding = gc_find(check, rule);
 
-	if (!finding)
-		return;
-	gc_say(finding, "%s does not run: %s.%c is 0", gc_kernel_of(finding), what, gc_axis_name(axis));
-	gc_datum(finding, "axis", axis);
-	gc_submit(finding);
+	if (finding)
+		gc_say(finding, "%s %s: ", gc_kernel_of(finding), terms->refusal);
+	return finding;
 }
 
-GC_COLD static void report_long_axis(struct gc_check *check, const struct gc_rule *rule, const char *what, int axis,
-				     uint64_t size, uint64_t limit)
+GC_COLD static void report_axis(struct gc_check *check, const struct gc_rule *rule, const struct gc_launch_terms *terms,
+				const struct gc_extent_terms *what, int axis, uint64_t size, uint64_t limit)
 {
-	struct gc_finding *finding = gc_find(check, rule);
+	struct gc_finding *finding = begin(check, rule, terms);
 
 	if (!finding)
 		return;
-	gc_say(finding, "%s does not run: %s.%c is %" PRIu64 " but the device's limit on that axis is %" PRIu64,
-	       gc_kernel_of(finding), what, gc_axis_name(axis), size, limit);
-	if (size > INT32_MAX && size <= UINT32_MAX) {
-		gc_say(finding, "; it looks like the negative number %" PRId32 ", wrapped", (int32_t)size);
-		gc_advise(finding, "Look for an overflow or a negative count where the %s is computed.", what);
+	gc_say(finding, "%s is %" PRIu64, what->axes[axis], size);
+	gc_datum(finding, "axis", axis);
+	if (size) {
+		gc_say(finding, " but the device's limit on that axis is %" PRIu64, limit);
+		gc_datum(finding, "size", size);
+		gc_datum(finding, "limit", limit);
 	}
-	gc_datum(finding, "axis", axis);
-	gc_datum(finding, "size", size);
-	gc_datum(finding, "limit", limit);
+	if (size > INT32_MAX && (size <= UINT32_MAX || size >= (uint64_t)INT32_MIN)) {
+		gc_say(finding, "; it looks like the negative number %" PRId32 ", wrapped", (int32_t)size);
+		gc_advise(finding, "Look for an overflow or a negative count where the %s is computed.", what->name);
+	}
 	gc_submit(finding);
 }
 
-/* Returns whether every axis is in range. */
-GC_INLINE bool check_axes(struct gc_check *check, const char *what, const uint64_t size[3], const uint64_t limit[3],
-			  const struct gc_rule *if_zero, const struct gc_rule *if_long)
+/* Returns the first axis that is out of range, or 3. */
+GC_INLINE int first_bad_axis(const uint64_t size[3], const uint64_t limit[3])
 {
 #pragma GCC unroll 3
 	for (int axis = 0; axis < 3; axis++) {
 		/* Zero wraps around, so that one comparison covers both ends. */
-		if (gc_likely(size[axis] - 1 < limit[axis]))
-			continue;
-		if (check && size[axis])
-			report_long_axis(check, if_long, what, axis, size[axis], limit[axis]);
-		else if (check)
-			report_zero(check, if_zero, what, axis);
-		return false;
+		if (gc_unlikely(size[axis] - 1 >= limit[axis]))
+			return axis;
 	}
-	return true;
+	return 3;
 }
 
 bool gc_check_grid(struct gc_check *check, const struct gc_launch *launch)
 {
-	return check_axes(check, "grid", launch->grid, launch->device->max_grid, &gc_rule_zero_volume_grid,
-			  &gc_rule_grid_too_large);
+	const struct gc_device_limits *device = launch->device;
+	int axis = first_bad_axis(launch->grid, device->max_grid);
+
+	if (check && axis < 3)
+		report_axis(check, launch->grid[axis] ? &gc_rule_grid_too_large : &gc_rule_zero_volume_grid,
+			    device->terms, &device->terms->grid, axis, launch->grid[axis], device->max_grid[axis]);
+	return axis == 3;
 }
 
 /* Registers are handed out in units of 8 per thread, to groups of four warps. */
@@ -127,11 +145,12 @@ static bool registers_bind(const struct gc_launch *launch, uint64_t threads)
 GC_COLD static void report_thread_count(struct gc_check *check, const struct gc_launch *launch, uint64_t threads)
 {
 	const struct gc_kernel_limits *kernel = launch->kernel;
-	struct gc_finding *finding = gc_find(check, &gc_rule_block_too_large);
+	const struct gc_launch_terms *terms = launch->device->terms;
+	struct gc_finding *finding = begin(check, &gc_rule_block_too_large, terms);
 
 	if (!finding)
 		return;
-	gc_say(finding, "%s does not run: its block has %" PRIu64 " threads but ", gc_kernel_of(finding), threads);
+	gc_say(finding, "its %s has %" PRIu64 " %s but ", terms->block.name, threads, terms->threads);
 	if (kernel->max_threads >= launch->device->max_threads) {
 		gc_say(finding, "the device allows %" PRIu64 " in total", launch->device->max_threads);
 	} else if (registers_bind(launch, kernel->max_threads + 1)) {
@@ -144,41 +163,106 @@ GC_COLD static void report_thread_count(struct gc_check *check, const struct gc_
 			  kernel->max_threads);
 		gc_datum(finding, "registers", kernel->registers);
 	} else {
-		gc_say(finding, "its launch bounds allow %u", kernel->max_threads);
-		gc_advise(finding, "Use at most %u threads, or raise the kernel's __launch_bounds__.",
-			  kernel->max_threads);
+		gc_say(finding, "%s %u", terms->kernel_limit, kernel->max_threads);
+		gc_advise(finding, "Use at most %u %s, or %s.", kernel->max_threads, terms->threads,
+			  terms->kernel_limit_remedy);
 	}
 	gc_datum(finding, "threads", threads);
 	gc_datum(finding, "limit", gc_min(kernel->max_threads, launch->device->max_threads));
 	gc_submit(finding);
 }
 
-GC_COLD static void report_shape(struct gc_check *check, const uint32_t required[3], const uint64_t block[3])
+GC_COLD static void report_shape(struct gc_check *check, const struct gc_launch *launch)
 {
+	const uint32_t *required = launch->kernel->required_block;
+	const uint64_t *block = launch->block;
 	struct gc_finding *finding = gc_find(check, &gc_rule_block_shape_mismatch);
 
 	if (!finding)
 		return;
-	gc_say(finding, "%s requires a block of (%u,%u,%u) but is launched with (%" PRIu64 ",%" PRIu64 ",%" PRIu64 ")",
-	       gc_kernel_of(finding), required[0], required[1], required[2], block[0], block[1], block[2]);
+	gc_say(finding, "%s requires a %s of (%u,%u,%u) but is launched with (%" PRIu64 ",%" PRIu64 ",%" PRIu64 ")",
+	       gc_kernel_of(finding), launch->device->terms->block.name, required[0], required[1], required[2],
+	       block[0], block[1], block[2]);
 	gc_submit(finding);
 }
 
 bool gc_check_block(struct gc_check *check, const struct gc_launch *launch)
 {
-	if (!check_axes(check, "block", launch->block, launch->device->max_block, &gc_rule_zero_volume_block,
-			&gc_rule_block_too_large))
+	const struct gc_device_limits *device = launch->device;
+	int axis = first_bad_axis(launch->block, device->max_block);
+
+	if (check && axis < 3)
+		report_axis(check, launch->block[axis] ? &gc_rule_block_too_large : &gc_rule_zero_volume_block,
+			    device->terms, &device->terms->block, axis, launch->block[axis], device->max_block[axis]);
+	if (axis < 3)
 		return false;
 
 	const uint32_t *required = launch->kernel->required_block;
 	const uint64_t *block = launch->block;
 	uint64_t threads = gc_volume(block);
-	bool fits = threads <= launch->device->max_threads && threads <= launch->kernel->max_threads;
+	bool fits = threads <= device->max_threads && threads <= launch->kernel->max_threads;
 	bool shaped = gc_likely(!required[0]) ||
 		      (block[0] == required[0] && block[1] == required[1] && block[2] == required[2]);
 	if (check && !fits)
 		report_thread_count(check, launch, threads);
 	else if (check && !shaped)
-		report_shape(check, required, block);
+		report_shape(check, launch);
 	return fits && shaped;
+}
+
+GC_COLD static void report_remainder(struct gc_check *check, const struct gc_launch *launch, int axis)
+{
+	const struct gc_launch_terms *terms = launch->device->terms;
+	struct gc_finding *finding = begin(check, &gc_rule_block_shape_mismatch, terms);
+
+	if (!finding)
+		return;
+	gc_say(finding, "%s is %" PRIu64 ", which does not divide %s, %" PRIu64 ", and every %s has to be whole",
+	       terms->block.axes[axis], launch->block[axis], terms->grid.axes[axis], launch->grid[axis],
+	       terms->block.name);
+	gc_advise(finding, "Round the %s up to a multiple of %" PRIu64 ", and test the index inside the kernel.",
+		  terms->grid.name, launch->block[axis]);
+	gc_datum(finding, "axis", axis);
+	gc_submit(finding);
+}
+
+bool gc_check_whole_blocks(struct gc_check *check, const struct gc_launch *launch)
+{
+	for (int axis = 0; axis < 3; axis++) {
+		if (launch->block[axis] <= 1 || gc_likely(launch->grid[axis] % launch->block[axis] == 0))
+			continue;
+		report_remainder(check, launch, axis);
+		return false;
+	}
+	return true;
+}
+
+GC_COLD static void report_offset(struct gc_check *check, const struct gc_launch *launch, int axis, uint64_t offset,
+				  uint64_t largest)
+{
+	struct gc_finding *finding = begin(check, &gc_rule_invalid_global_offset, launch->device->terms);
+
+	if (!finding)
+		return;
+	gc_say(finding,
+	       "in dimension %d, the offset %" PRIu64 " plus the size %" PRIu64 " overflows the device's %d-bit size_t",
+	       axis, offset, launch->grid[axis], __builtin_popcountll(largest));
+	if (offset >= (uint64_t)INT32_MIN)
+		gc_say(finding, "; the offset looks like the negative number %" PRId64, (int64_t)offset);
+	gc_datum(finding, "axis", axis);
+	gc_datum(finding, "offset", offset);
+	gc_datum(finding, "size", launch->grid[axis]);
+	gc_datum(finding, "limit", largest);
+	gc_submit(finding);
+}
+
+bool gc_check_offset(struct gc_check *check, const struct gc_launch *launch, const uint64_t offset[3], uint64_t largest)
+{
+	for (int axis = 0; axis < 3; axis++) {
+		if (gc_likely(offset[axis] <= largest && launch->grid[axis] <= largest - offset[axis]))
+			continue;
+		report_offset(check, launch, axis, offset[axis], largest);
+		return false;
+	}
+	return true;
 }

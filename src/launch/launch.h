@@ -3,12 +3,28 @@
 
 #include "report/finding.h"
 
+/* An API's words for these things. */
+struct gc_launch_terms {
+	const char *refusal; /* follows the kernel's name */
+	struct gc_extent_terms {
+		const char *name;
+		const char *axes[3];
+	} grid, block;
+	const char *threads;
+	const char *shared_memory;
+	const char *this_device;
+	const char *kernel_limit;	 /* leads up to the most threads that the kernel allows */
+	const char *kernel_limit_remedy; /* other than fewer threads */
+	bool cuts_shared_size;		 /* to 32 bits */
+};
+
 struct gc_device_limits {
 	uint64_t max_grid[3];
 	uint64_t max_block[3];
 	uint64_t max_threads;
 	uint64_t max_shared; /* static plus dynamic, with any opt-in */
 	uint64_t registers_per_block;
+	const struct gc_launch_terms *terms;
 };
 
 struct gc_kernel_limits {
@@ -45,7 +61,15 @@ static inline char gc_axis_name(int axis)
 bool gc_check_grid(struct gc_check *check, const struct gc_launch *launch);
 bool gc_check_block(struct gc_check *check, const struct gc_launch *launch);
 
-extern struct gc_rule gc_rule_shared_memory_too_large;
+/* These two are for a grid that counts threads, as OpenCL's does. */
+bool gc_check_whole_blocks(struct gc_check *check, const struct gc_launch *launch);
+/* `largest` is the most that the device's size_t holds. */
+bool gc_check_offset(struct gc_check *check, const struct gc_launch *launch, const uint64_t offset[3],
+		     uint64_t largest);
+
+extern struct gc_rule gc_rule_zero_volume_grid, gc_rule_grid_too_large, gc_rule_zero_volume_block,
+	gc_rule_block_too_large, gc_rule_block_shape_mismatch, gc_rule_invalid_global_offset,
+	gc_rule_shared_memory_too_large;
 
 /* Ends the message when the device has the room but the kernel's own limit is lower, by saying why it is. */
 typedef void gc_limit_explainer(struct gc_finding *finding, const struct gc_launch *launch);

@@ -9,7 +9,8 @@ GC_RULE(shared_memory_too_large) = {
 	.explanation =
 		"Static and dynamic shared memory count together. Beyond 48 KiB a kernel has to opt in, on each "
 		"device and in each context, and no opt-in passes the device's maximum. A refused opt-in alone is "
-		"a note, since autotuners find the limit that way.",
+		"a note, since autotuners find the limit that way. OpenCL calls it local memory: the kernel's own "
+		"arrays and its local arguments.",
 	.fix = "Use less shared memory, or choose the size from CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN.",
 	.example = "kernel<<<1, 256, 65536>>>(data); // over 48 KiB\n"
 		   "cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536); // fixed: first",
@@ -17,8 +18,10 @@ GC_RULE(shared_memory_too_large) = {
 
 GC_COLD static void report(struct gc_check *check, const struct gc_launch *launch, gc_limit_explainer *explain)
 {
+	const struct gc_launch_terms *terms = launch->device->terms;
 	uint64_t dynamic = launch->dynamic_shared;
 	uint64_t fixed = launch->kernel->static_shared;
+	uint64_t total = gc_saturating_add(fixed, dynamic);
 	uint64_t limit = launch->device->max_shared;
 	struct gc_finding *finding = gc_find(check, &gc_rule_shared_memory_too_large);
 
@@ -27,13 +30,14 @@ GC_COLD static void report(struct gc_check *check, const struct gc_launch *launc
 	gc_say(finding, "%s needs ", gc_kernel_of(finding));
 	if (fixed)
 		gc_say(finding, "%" PRIu64 " static + %" PRIu64 " dynamic = ", fixed, dynamic);
-	gc_say(finding, "%" PRIu64 " B of shared memory", fixed + dynamic);
-	if (dynamic > UINT32_MAX) {
+	gc_say(finding, "%" PRIu64 " B of %s", total, terms->shared_memory);
+	if (dynamic > UINT32_MAX && terms->cuts_shared_size) {
 		gc_say(finding, ", which does not fit 32 bits: the runtime cuts it to %" PRIu32 " B",
 		       (uint32_t)dynamic);
 		gc_advise(finding, "Look for an overflow or a negative count where the size is computed.");
-	} else if (fixed + dynamic > limit) {
-		gc_say(finding, ", more than this GPU has (%" PRIu64 " B per block)", limit);
+	} else if (total > limit) {
+		gc_say(finding, ", more than %s has (%" PRIu64 " B per %s)", terms->this_device, limit,
+		       terms->block.name);
 	} else {
 		limit = fixed + launch->kernel->max_dynamic_shared;
 		gc_say(finding, " but its limit is %" PRIu64 " B: ", limit);

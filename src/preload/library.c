@@ -13,13 +13,9 @@ extern struct gc_library *const gc_libraries_start[] __asm__("__start_gc_librari
 extern struct gc_library *const gc_libraries_stop[] __asm__("__stop_gc_libraries")
 	__attribute__((visibility("hidden")));
 
-bool gc_library_bind(struct gc_library *library)
+/* The handle is never closed, so that the program cannot unmap the targets. Racing threads store equal values. */
+static bool bind_to(struct gc_library *library, void *handle)
 {
-	if (gc_load(library->bound))
-		return true;
-
-	/* Never closed, so that the program's dlclose cannot unmap the targets. Racing threads store equal values. */
-	void *handle = dlopen(library->soname, RTLD_LAZY | RTLD_NOLOAD);
 	bool found = false;
 
 	for (size_t i = 0; i < library->count; i++) {
@@ -35,6 +31,16 @@ bool gc_library_bind(struct gc_library *library)
 	if (handle)
 		gc_store(library->bound, true);
 	return found;
+}
+
+bool gc_library_bind(struct gc_library *library)
+{
+	return gc_load(library->bound) || bind_to(library, dlopen(library->soname, RTLD_LAZY | RTLD_NOLOAD));
+}
+
+bool gc_library_bind_at(struct gc_library *library, uintptr_t address)
+{
+	return gc_load(library->bound) || bind_to(library, gc_module_open(address));
 }
 
 /* Not strcmp, which a sanitizer that is still starting up has intercepted. */

@@ -24,6 +24,9 @@ struct gc_library {
 /* Fills in the addresses if the program has loaded the library, and keeps it loaded. Never loads it. */
 bool gc_library_bind(struct gc_library *library);
 
+/* The same for a copy of the library under another name, which holds `address`. */
+bool gc_library_bind_at(struct gc_library *library, uintptr_t address);
+
 /* The registered entry of exactly this name, or NULL. Takes no lock and allocates nothing. */
 const struct gc_entry *gc_entry_named(const char *name, struct gc_library **library);
 

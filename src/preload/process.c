@@ -8,6 +8,7 @@
 
 #include "base/lock.h"
 #include "preload/dlsym.h"
+#include "preload/thread.h"
 #include "report/options.h"
 #include "report/print.h"
 #include "report/report.h"
@@ -26,6 +27,7 @@ static void restart_in_child(void)
 {
 	final_check = NULL;
 	gc_unlock_all();
+	gc_threads_restart();
 	gc_report_restart();
 }
 

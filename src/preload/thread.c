@@ -10,6 +10,8 @@
 
 enum { CACHE_LINE = 64 };
 
+static struct gc_thread_pool *pools;
+
 /* If a later destructor calls the driver, the thread acquires a record again and this runs once more. */
 static void release(void *record)
 {
@@ -46,6 +48,10 @@ static struct gc_thread_base *create(struct gc_thread_pool *pool)
 	gc_coverage_add_counters(&thread->counters);
 
 	GC_LOCKED(GC_LOCK_THREADS);
+	if (!pool->all) {
+		pool->next = pools;
+		pools = pool;
+	}
 	thread->next = pool->all;
 	thread->index = pool->all ? pool->all->index + 1 : 1;
 	gc_store(pool->all, thread);
@@ -62,4 +68,10 @@ struct gc_thread_base *gc_thread_acquire(struct gc_thread_pool *pool)
 	if (pool->has_key)
 		pthread_setspecific(pool->key, thread);
 	return thread;
+}
+
+void gc_threads_restart(void)
+{
+	for (const struct gc_thread_pool *pool = pools; pool; pool = pool->next)
+		pool->on_thread_exit();
 }

@@ -22,9 +22,13 @@ struct gc_thread_pool {
 
 	struct gc_thread_base *all; /* only ever grows at the front */
 	struct gc_thread_base *idle;
+	struct gc_thread_pool *next;
 	pthread_key_t key;
 	bool has_key;
 };
 
 /* A record for the calling thread until it ends, as its last owner left it. NULL for lack of memory. */
 struct gc_thread_base *gc_thread_acquire(struct gc_thread_pool *pool);
+
+/* In a forked child, whose thread starts over, so that it opens a report of its own. */
+void gc_threads_restart(void);

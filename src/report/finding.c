@@ -178,6 +178,16 @@ static json_object *related_json(const struct gc_finding *finding)
 	return array;
 }
 
+static const char *fix_of(const struct gc_finding *finding)
+{
+	if (finding->fix)
+		return finding->fix;
+	for (const struct gc_fix *fix = finding->subject.fixes; fix && fix->rule; fix++)
+		if (fix->rule == finding->rule)
+			return fix->text;
+	return finding->rule->fix;
+}
+
 static void publish(void *argument)
 {
 	struct gc_finding *finding = argument;
@@ -189,7 +199,7 @@ static void publish(void *argument)
 	gc_json_set(json, "count", json_object_new_int64(1));
 	gc_json_set(json, "api", gc_json_text(finding->api));
 	gc_json_set(json, "message", gc_json_text(finding->message ? finding->message : finding->rule->summary));
-	gc_json_set(json, "fix", gc_json_text(finding->fix ? finding->fix : finding->rule->fix));
+	gc_json_set(json, "fix", gc_json_text(fix_of(finding)));
 	gc_json_set(json, "kernel", gc_json_text(finding->kernel));
 	gc_json_set(json, "device", device >= 0 ? json_object_new_int(device) : NULL);
 	gc_json_set(json, "test", gc_json_text(finding->test));

@@ -21,6 +21,12 @@ enum gc_pass {
 	GC_PASS_REFUSED,   /* the driver refused a call that passed, so slow and less certain checks run too */
 };
 
+/* Replaces a rule's general fix. */
+struct gc_fix {
+	const struct gc_rule *rule;
+	const char *text;
+};
+
 /* What the call is about, worked out only when there is a finding. */
 struct gc_subject {
 	const char *kernel; /* mangled */
@@ -29,6 +35,7 @@ struct gc_subject {
 		const char *name;
 		const uint64_t *sizes; /* three of them */
 	} extents[3];
+	const struct gc_fix *fixes; /* in the API's own words, ending with a NULL rule; may be NULL */
 };
 
 /* One intercepted call, as the rules see it. */

@@ -8,10 +8,11 @@
 #include "base/symbols.h"
 #include "base/text.h"
 
-static const char *const runtime_modules[] = { "libcuda.so*", "libcudart*.so*", "libcupti*.so*", NULL };
-/* A static cudart's internals, and the stubs that nvcc and clang write for <<<...>>>. */
+static const char *const runtime_modules[] = { "libcuda.so*", "libcudart*.so*", "libcupti*.so*", "libOpenCL*",
+					       "libsycl*",    "libur_*",	"libpi_*",	 NULL };
+/* A static cudart's internals, the stubs that nvcc and clang write for <<<...>>>, and SYCL's templates. */
 static const char *const runtime_functions[] = {
-	"libcudart_static_*", "__cuda*", "cudart::*", "*__device_stub_*", NULL,
+	"libcudart_static_*", "__cuda*", "cudart::*", "*__device_stub_*", "sycl::*", NULL,
 };
 static const char *const runtime_files[] = {
 	"cuda_runtime.h", "device_functions.h", "host_runtime.h", "*.cudafe1.stub.c", NULL,

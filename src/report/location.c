@@ -18,6 +18,8 @@ static const char *const foreign_paths[] = {
 	"/usr/local/cuda*",
 	"*/targets/*-linux/include/*",
 	"*/torchinductor_*",
+	"*/include/sycl/*",
+	"*/include/CL/*",
 	NULL,
 };
 static const char *const foreign_modules[] = {

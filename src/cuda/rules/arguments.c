@@ -1,18 +1,6 @@
 #include "base/probe.h"
 #include "cuda/rules/launch-rules.h"
-
-GC_RULE(invalid_kernel_arguments) = {
-	.id = "invalid-kernel-arguments",
-	.severity = GC_ERROR,
-	.summary = "the arguments of a launch do not match the kernel's parameters",
-	.explanation =
-		"kernelParams needs the address of one value for each parameter, and a packed buffer needs exactly "
-		"the parameters' size, without a struct's trailing padding. Whether each entry can be read is "
-		"probed at a kernel's first launch; a short array whose next slots happen to be readable escapes.",
-	.fix = "Pass one array with the address of each argument, in the kernel's order.",
-	.example = "void *args[] = { (void *)data, &n }; // the pointer itself\n"
-		   "void *args[] = { &data, &n };        // fixed",
-};
+#include "launch/common-rules.h"
 
 enum { MAX_EXTRA_WORDS = 16 };
 

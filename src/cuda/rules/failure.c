@@ -7,19 +7,7 @@
 #include "base/text.h"
 #include "cuda/graphs/capture.h"
 #include "cuda/rules/launch-rules.h"
-
-GC_RULE(driver_error) = {
-	.id = "driver-error",
-	.severity = GC_NOTE,
-	.summary = "a driver call failed for a reason that no other rule names",
-	.explanation =
-		"Correct programs try calls and fall back, so this is only context for when something else goes "
-		"wrong. Queries whose failure is an answer are left out. The driver's own log is quoted where it "
-		"has one.",
-	.fix = "Check the call's result, if the program does not.",
-	.example = "cuModuleGetFunction(&f, module, \"saxpy\");       // a C++ kernel\n"
-		   "cuModuleGetFunction(&f, module, \"_Z5saxpyPfi\"); // fixed",
-};
+#include "launch/common-rules.h"
 
 enum { LOG_SIZE = 25600 };
 

@@ -6,32 +6,8 @@
 #include "cuda/callers.h"
 #include "cuda/state/function.h"
 #include "cuda/state/lifetime.h"
+#include "launch/common-rules.h"
 #include "preload/process.h"
-
-GC_RULE(use_after_destroy) = {
-	.id = "use-after-destroy",
-	.severity = GC_ERROR,
-	.summary = "a handle is used after it was destroyed",
-	.explanation =
-		"The driver may crash, refuse, or act on another object. A handle also dies with its module, its "
-		"library or its context, and when the primary context is reset or released for the last time. "
-		"Nothing is reported once the address has been handed out again, or while the process exits.",
-	.fix = "Destroy the object after its last use, and drop cached handles when their owner goes.",
-	.example = "cuStreamDestroy(stream); cuStreamSynchronize(stream); // dead\n"
-		   "cuStreamSynchronize(stream); cuStreamDestroy(stream); // fixed",
-};
-
-GC_RULE(invalid_handle) = {
-	.id = "invalid-handle",
-	.severity = GC_ERROR,
-	.summary = "a handle is NULL or of the wrong kind",
-	.explanation =
-		"A NULL handle usually comes from an earlier call whose failure was ignored. The wrong kind comes "
-		"from a cast or from a binding that passes integers.",
-	.fix = "Check the result of the call that should have made the handle, and the order of the arguments.",
-	.example = "cuStreamSynchronize((CUstream)event); // not a stream\n"
-		   "cuEventSynchronize(event);            // fixed",
-};
 
 static const char *article(enum gc_kind kind)
 {

@@ -1,29 +1,5 @@
 #include "cuda/rules/launch-rules.h"
-
-GC_RULE(cross_device_launch) = {
-	.id = "cross-device-launch",
-	.severity = GC_ERROR,
-	.summary = "a function of one GPU is launched on another",
-	.explanation =
-		"A CUfunction belongs to the context that loaded it, and a launch runs where its stream is; for a "
-		"default stream that is the current context. The usual cause is a cache of functions that is not "
-		"keyed by device. A CUkernel has no context and runs anywhere.",
-	.fix = "Load the module once per device, or launch a CUkernel from cuLibraryGetKernel.",
-	.example = "cuLaunchKernel(function[0], 1, 1, 1, 32, 1, 1, 0, stream[1], args, NULL); // GPU 0's function\n"
-		   "cuLaunchKernel(function[1], 1, 1, 1, 32, 1, 1, 0, stream[1], args, NULL); // fixed",
-};
-
-GC_RULE(cross_context_launch) = {
-	.id = "cross-context-launch",
-	.severity = GC_ERROR,
-	.summary = "a function of one context is launched in another on the same GPU",
-	.explanation = "This often follows from mixing cuCtxCreate with a library that uses the primary context. Green "
-		       "contexts descend from the primary context, and share functions with it and with each other.",
-	.fix = "Load the module in the stream's context, or use the primary context (cuDevicePrimaryCtxRetain) "
-	       "throughout.",
-	.example = "cuCtxCreate(&context, NULL, 0, device);     // apart from the runtime's\n"
-		   "cuDevicePrimaryCtxRetain(&context, device); // fixed",
-};
+#include "launch/common-rules.h"
 
 GC_RULE(cross_context_event) = {
 	.id = "cross-context-event",

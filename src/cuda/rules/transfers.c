@@ -3,18 +3,7 @@
 #include "cuda/memory/transfer.h"
 #include "cuda/rules/memory-rules.h"
 #include "cuda/rules/ordering.h"
-
-GC_RULE(out_of_bounds) = {
-	.id = "out-of-bounds",
-	.severity = GC_ERROR,
-	.summary = "a copy or fill runs past the end of an allocation",
-	.explanation =
-		"The driver refuses most of these with a bare INVALID_VALUE. Adjacent mappings count as one range. "
-		"Within a sub-allocator's memory, only blocks declared through gpucheck.h have bounds.",
-	.fix = "Count the size in bytes and subtract any offset from it.",
-	.example = "cudaMemcpy(host, data + offset, size, cudaMemcpyDefault);          // too long by the offset\n"
-		   "cudaMemcpy(host, data + offset, size - offset, cudaMemcpyDefault); // fixed",
-};
+#include "launch/common-rules.h"
 
 GC_RULE(use_after_free) = {
 	.id = "use-after-free",

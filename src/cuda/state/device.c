@@ -3,12 +3,25 @@
 #include "base/lock.h"
 #include "cuda/driver.h"
 
+static const struct gc_launch_terms terms = {
+	.refusal = "does not run",
+	.grid = { "grid", { "grid.x", "grid.y", "grid.z" } },
+	.block = { "block", { "block.x", "block.y", "block.z" } },
+	.threads = "threads",
+	.shared_memory = "shared memory",
+	.this_device = "this GPU",
+	.kernel_limit = "its launch bounds allow",
+	.kernel_limit_remedy = "raise the kernel's __launch_bounds__",
+	.cuts_shared_size = true,
+};
+
 const struct gc_device_limits gc_limits_of_every_gpu = {
 	.max_grid = { INT32_MAX, 65535, 65535 },
 	.max_block = { 1024, 1024, 64 },
 	.max_threads = 1024,
 	.max_shared = UINT32_MAX,
 	.registers_per_block = 65536,
+	.terms = &terms,
 };
 
 static struct gc_device devices[GC_MAX_DEVICES];
@@ -27,6 +40,7 @@ static struct gc_device describe(CUdevice ordinal)
 	struct gc_device device = {
 		.limits.max_threads = ask(ordinal, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
 		.limits.registers_per_block = ask(ordinal, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK),
+		.limits.terms = &terms,
 		.bit = UINT64_C(1) << ordinal,
 		.ordinal = ordinal,
 		.reads_pageable = ask(ordinal, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS),

@@ -1,0 +1,184 @@
+/* An enqueued kernel becomes a gc_launch whose grid counts work-items. */
+#include "launch/common-rules.h"
+#include "opencl/device.h"
+#include "opencl/extensions.h"
+#include "opencl/kernel.h"
+
+enum { FIRST_VERSION_WITH_OFFSETS = 11, FIRST_VERSION_WITH_EMPTY_RANGES = 21 };
+
+struct range {
+	struct gc_launch shape;
+	uint64_t offset[3];
+	cl_uint dimensions;
+	bool has_local;
+	bool has_offset;
+};
+
+static const struct gc_kernel_limits no_limits = { .max_threads = UINT32_MAX, .max_dynamic_shared = UINT32_MAX };
+
+GC_COLD static void report_device(struct gc_cl_call *call)
+{
+	const struct gc_cl_object *program = call->kernel->parent;
+	const struct gc_cl_object *device = call->queue->queue.device;
+	struct gc_finding *finding = gc_find(&call->check, &gc_rule_cross_device_launch);
+
+	gc_store(call->queue->queue.placed, true);
+	if (!finding)
+		return;
+	gc_say(finding, "%s is enqueued on a queue of ", gc_kernel_of(finding));
+	gc_cl_say_device(finding, device);
+	if (gc_cl_member_for(program, device) || !program->devices.count) {
+		gc_say(finding, ", for which its program has no executable");
+	} else {
+		gc_say(finding, " but its program was built for ");
+		gc_cl_say_members(finding, program, device);
+	}
+	gc_relate(finding, program->program.built, "the program was built here");
+	gc_relate(finding, call->queue->created, "the queue was created here");
+	gc_submit(finding);
+}
+
+/* NULL if it cannot run on the queue's device. */
+static const struct gc_kernel_limits *limits_on_queue(struct gc_cl_call *call)
+{
+	const struct gc_cl_kernel *kernel = call->kernel->kernel;
+	const struct gc_cl_object *program = call->kernel->parent;
+	const struct gc_cl_object *device = call->queue->queue.device;
+
+	for (size_t i = 0; i < kernel->build_count; i++)
+		if (gc_likely(gc_cl_is_within(device, kernel->builds[i].device)))
+			return &kernel->builds[i].limits;
+	/* A context can turn out to have more members than it was created with: see hook_clGetContextInfo. */
+	if (!kernel->build_count || !call->queue->counted || gc_ran_out_of_memory() ||
+	    (program->program.for_whole_context && gc_cl_member_for(program->parent, device)))
+		return &no_limits;
+	report_device(call);
+	return NULL;
+}
+
+GC_COLD static void report(struct gc_cl_call *call, const struct gc_rule *rule, const char *problem)
+{
+	struct gc_finding *finding = gc_find(&call->check, rule);
+
+	if (!finding)
+		return;
+	gc_say(finding, "%s is enqueued %s", gc_kernel_of(finding), problem);
+	gc_submit(finding);
+}
+
+static void check_work_group(struct gc_cl_call *call, const struct range *range, bool refused)
+{
+	bool uniform = call->queue->queue.device->device->uniform_only || call->kernel->parent->program.uniform;
+
+	if (range->has_local && gc_check_block(&call->check, &range->shape) && (uniform || refused))
+		gc_check_whole_blocks(&call->check, &range->shape);
+	else if (!range->has_local && refused && range->shape.kernel->required_block[0])
+		report(call, &gc_rule_block_shape_mismatch, "without a local size, but it has a reqd_work_group_size");
+}
+
+static void check_range(struct gc_cl_call *call, const struct range *range)
+{
+	const struct gc_cl_device *device = call->queue->queue.device->device;
+	const uint64_t *global = range->shape.grid;
+	bool refused = call->check.pass == GC_PASS_REFUSED;
+	bool empty = !global[0] || !global[1] || !global[2];
+
+	if (gc_unlikely(empty) && device->version >= FIRST_VERSION_WITH_EMPTY_RANGES &&
+	    !(refused && call->status == CL_INVALID_GLOBAL_WORK_SIZE) &&
+	    !(refused && call->status == CL_INVALID_WORK_GROUP_SIZE))
+		return;
+	if ((!empty || !refused || call->status == CL_INVALID_GLOBAL_WORK_SIZE) &&
+	    !gc_check_grid(&call->check, &range->shape))
+		return;
+	if (range->has_offset && device->version < FIRST_VERSION_WITH_OFFSETS)
+		report(call, &gc_rule_invalid_global_offset,
+		       "with a global offset, which has to be NULL in OpenCL 1.0");
+	else if (range->has_offset)
+		gc_check_offset(&call->check, &range->shape, range->offset, device->limits.max_grid[0]);
+	check_work_group(call, range, refused && call->status == CL_INVALID_WORK_GROUP_SIZE);
+	gc_check_shared_memory(&call->check, &range->shape, NULL);
+}
+
+static void check(struct gc_cl_call *call, struct range *range)
+{
+	const struct gc_kernel_limits *built =
+		call->kernel && call->queue && !call->check.explained ? limits_on_queue(call) : NULL;
+
+	if (!built)
+		return;
+
+	struct gc_kernel_limits limits = *built;
+	/* NVIDIA's runtime gives 256 for kernels that run with 1024, and programs rely on that. */
+	if (call->check.pass != GC_PASS_REFUSED)
+		limits.max_threads = UINT32_MAX;
+	range->shape.kernel = &limits;
+	range->shape.device = &call->queue->queue.device->device->limits;
+	range->shape.dynamic_shared = gc_cl_arguments_are_seen() ? call->kernel->kernel->local_size : 0;
+	if (gc_unlikely(!range->dimensions))
+		report(call, &gc_rule_zero_volume_grid, "with a work_dim of 0");
+	else if (gc_likely(range->dimensions <= 3))
+		check_range(call, range);
+	else if (call->status == CL_INVALID_WORK_DIMENSION)
+		report(call, &gc_rule_grid_too_large, "with more dimensions than the device has");
+	if (!call->check.explained)
+		gc_cl_check_arguments(call);
+	range->shape.kernel = NULL;
+}
+
+GC_COLD static void check_refused(struct gc_cl_call *call, struct range *range)
+{
+	cl_int status = call->status;
+
+	call->check.pass = GC_PASS_REFUSED;
+	check(call, range);
+	if (call->check.explained || !call->kernel || !call->queue)
+		return;
+	if (status == CL_INVALID_PROGRAM_EXECUTABLE || status == CL_INVALID_DEVICE)
+		gc_cl_check_refused_descendant(call, call->kernel->parent, call->queue->queue.device, GC_WARNING);
+	if (status == CL_INVALID_PROGRAM_EXECUTABLE && !call->check.explained)
+		report_device(call);
+}
+
+static void run(struct gc_cl_call *call, struct range *range)
+{
+	struct gc_subject subject = { .extents = { { "global", range->shape.grid } } };
+
+	if (range->has_local) {
+		subject.extents[1].name = "local";
+		subject.extents[1].sizes = range->shape.block;
+	}
+	if (range->has_offset) {
+		subject.extents[1 + range->has_local].name = "offset";
+		subject.extents[1 + range->has_local].sizes = range->offset;
+	}
+	call->launch = &subject;
+	gc_count(call->counters->launches);
+	check(call, range);
+	if (gc_unlikely(!gc_cl_forward(call)) && !call->check.explained)
+		check_refused(call, range);
+	call->launch = NULL;
+}
+
+void hook_clEnqueueNDRangeKernel(struct gc_cl_call *call, const struct clEnqueueNDRangeKernel_args *args)
+{
+	struct range range = {
+		.shape = { .grid = { 1, 1, 1 }, .block = { 1, 1, 1 } },
+		.dimensions = args->work_dim,
+		.has_local = args->local_work_size,
+		.has_offset = args->global_work_offset,
+	};
+
+	/* The arrays are only as long as the launch has dimensions. */
+	for (cl_uint i = 0; i < range.dimensions && range.dimensions <= 3; i++) {
+		range.shape.grid[i] = args->global_work_size ? args->global_work_size[i] : 0;
+		range.shape.block[i] = range.has_local ? args->local_work_size[i] : 1;
+		range.offset[i] = range.has_offset ? args->global_work_offset[i] : 0;
+	}
+	run(call, &range);
+}
+
+void hook_clEnqueueTask(struct gc_cl_call *call, const struct clEnqueueTask_args *args)
+{
+	run(call, &(struct range){
+			  .shape = { .grid = { 1, 1, 1 }, .block = { 1, 1, 1 } }, .dimensions = 1, .has_local = true });
+}
