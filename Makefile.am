@@ -28,6 +28,7 @@ shared_ldflags = -shared -Wl,-z,defs -Wl,-Bsymbolic -Wl,--exclude-libs,ALL -Wl,-
 private_libs = $(JSON_LIBS) $(DEMANGLE_LIBS) $(ZSTD_LIBS) $(LZ4_LIBS) -ldl
 
 base_sources = \
+	src/base/address-set.c src/base/address-set.h \
 	src/base/architecture.c src/base/architecture.h \
 	src/base/compiler.h \
 	src/base/demangler.h \
@@ -45,7 +46,8 @@ base_sources = \
 	src/base/stack.c src/base/stack.h \
 	src/base/switch-stack.S \
 	src/base/symbols.c src/base/symbols.h \
-	src/base/text.c src/base/text.h
+	src/base/text.c src/base/text.h \
+	src/base/trail.c src/base/trail.h
 
 image_sources = \
 	src/image/code.c \
@@ -117,6 +119,7 @@ cuda_sources = \
 	src/cuda/graphs/work.c src/cuda/graphs/work.h \
 	src/cuda/headers.h \
 	src/cuda/launch.c src/cuda/launch.h \
+	src/cuda/memory/accepted.c src/cuda/memory/accepted.h \
 	src/cuda/memory/block.c src/cuda/memory/block.h \
 	src/cuda/memory/history.h \
 	src/cuda/memory/transfer.c src/cuda/memory/transfer.h \
@@ -264,7 +267,7 @@ wrapper_inputs = generated/headers.i $(addprefix $(srcdir)/,src/cuda/policy.txt 
 sim_inputs = generated/headers.i $(addprefix $(srcdir)/,$(sim_sources))
 opencl_inputs = generated/opencl.i $(addprefix $(srcdir)/,src/opencl/policy.txt $(opencl_sources))
 generators = scripts/driver_api.py scripts/generate_opencl.py scripts/generate_sim.py scripts/generate_wrappers.py \
-	scripts/policy.py
+	scripts/generating.py
 # An unchanged output keeps its time, so that editing one hook does not rebuild everything.
 generate = $(AM_V_GEN)$(PYTHON) -B $(srcdir)/scripts/$(1) $(@F) $(2) >$@.tmp && \
 	{ cmp -s $@.tmp $@ && rm $@.tmp || mv $@.tmp $@; }
@@ -358,7 +361,7 @@ test_scripts = tests/command.sh tests/formats.sh tests/options.sh tests/python.s
 	tests/preload/binary.sh tests/gpu/run.py
 TESTS = $(test_programs) $(test_scripts)
 EXTRA_DIST += $(test_scripts) tests/harness/tap.sh tests/opencl/arrays.py tests/opencl/programs.sh tests/opencl/sycl.cc \
-	$(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/tests/,gpu/*.c* gpu/*.py kernels/*.cu kernels/*.ptx \
+	$(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/tests/,bench/*.py gpu/*.c* gpu/*.py kernels/*.cu kernels/*.ptx \
 		support/*.c* support/*.h support/*.py)))
 
 check_LIBRARIES = tests/harness/libharness.a
@@ -371,6 +374,7 @@ $(test_programs): private LDADD = tests/harness/libharness.a $(JSON_LIBS) \
 
 support_libraries = \
 	tests/support/early.so \
+	tests/support/idle-launch.so \
 	tests/support/impostor.so \
 	tests/support/libcudart.so.12 \
 	tests/support/libcudart.so.13 \
@@ -381,11 +385,19 @@ support_libraries = \
 	tests/support/plugin.so \
 	tests/support/user12.so \
 	tests/support/user13.so
-check_PROGRAMS = $(test_programs) tests/bench/bench
-tests/bench/%.o: private override CFLAGS += -O2
+check_PROGRAMS = $(test_programs) $(bench_programs)
 check_DATA = $(support_libraries)
 
+bench_programs = tests/bench/calls tests/bench/launches
+cuda_bench_sources = tests/bench/driver.c tests/bench/driver.h tests/bench/measure.c tests/bench/measure.h
+tests_bench_calls_SOURCES = tests/bench/calls.c $(cuda_bench_sources)
+tests_bench_launches_SOURCES = tests/bench/launches.c $(cuda_bench_sources)
+tests/bench/%.o: private override CFLAGS += -O2 -Wno-missing-field-initializers
+
 if HAVE_OPENCL_LOADER
+bench_programs += tests/bench/opencl
+tests_bench_opencl_SOURCES = tests/bench/opencl.c tests/bench/measure.c
+tests_bench_opencl_LDADD = -lOpenCL -ldl
 opencl_tests = tests/opencl/arguments tests/opencl/lifetimes tests/opencl/membership tests/opencl/ranges
 check_PROGRAMS += $(opencl_tests)
 TESTS += $(opencl_tests) tests/opencl/programs.sh
@@ -396,6 +408,9 @@ $(opencl_tests): private LDADD = tests/opencl/libsetup.a tests/harness/libharnes
 support_libraries += tests/support/opencl-poser.so
 endif
 
+bench-programs: $(bench_programs) tests/support/idle-launch.so
+
+tests/support/idle-launch.so: tests/support/idle-launch.c
 tests/support/early.so: tests/support/early.c lib/gpucheck/sim/libcuda.so.1
 tests/support/impostor.so tests/support/old-driver/libcuda.so.1: tests/support/impostor.c
 tests/support/libcudart.so.12 tests/support/libcudart.so.13: tests/support/mock-cudart.c lib/gpucheck/sim/libcuda.so.1
@@ -445,4 +460,4 @@ print-lint-flags:
 	@echo -D_GNU_SOURCE -DGC_BINDIR_TO_LIBDIR=\"\" -DPACKAGE_VERSION=\"\" -DVERSION=13000 -Isrc -Iinclude -Itests -I$(abs_builddir) \
 		-isystem src/cuda/interop -isystem $(CUDA_INCLUDE) -std=gnu11 -Wno-override-init
 
-.PHONY: print-lint-flags update-docs
+.PHONY: bench-programs print-lint-flags update-docs

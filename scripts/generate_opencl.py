@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from policy import Policy
+from generating import Policy, function
 
 DECLARATION = re.compile(r"\bextern (\w+ ?\*?) ?(cl[A-Z]\w+) ?\(([^;]*)\) ?;")
 PARAMETER = re.compile(r"(?:[^,(]|\([^)]*\))+")
@@ -142,14 +142,9 @@ class Generator:
             yield f"return call.{'status' if call.result == 'cl_int' else 'result'};"
 
     def wrappers(self, call: Call) -> Iterator[str]:
-        def function(head: str, body: Iterator[str]) -> str:
-            return head + "\n{\n" + "".join(f"\t{line}\n" for line in body) + "}\n"
-
         def entry(head: str, target: str) -> str:
             arguments = call.arguments(target, "(uintptr_t)__builtin_return_address(0)")
-            return function(
-                head, iter([f"{'' if call.result == 'void' else 'return '}check_{call.name}({arguments});"])
-            )
+            return function(head, [f"{'' if call.result == 'void' else 'return '}check_{call.name}({arguments});"])
 
         yield function(f"static void forward_{call.name}(struct gc_cl_call *call)", self.forward(call))
         heat = "GC_HOT " if self.policy.means("hot", call.name) else ""

@@ -3,6 +3,10 @@
 A wrapper checks the handles among its parameters and calls the family's hook, if a source file defines one, or else
 the driver. hook_NAME serves each variant of NAME whose parameters have the newest variant's types, and NAMEAsync too
 unless that has a hook of its own. A variant with other types is served by hook_NAME_vN, if there is one.
+
+A call that programs make at a high rate also has accept_NAME, which the wrapper inlines and tries first. It may neither
+call out nor touch errno. If it returns true, the call goes straight to the driver, and to the hook only if it fails.
+FREQUENT(NAME, ...) defines both.
 """
 
 from __future__ import annotations
@@ -15,7 +19,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from driver_api import Entry, Parameter, parse_entries
-from policy import Policy
+from generating import Policy, function
 
 FLAGS = ("probe", "releases", "destroys", "switches")
 
@@ -29,8 +33,8 @@ class Generator:
     def __init__(self, entries: list[Entry], policy: Policy, sources: str) -> None:
         self.policy = policy
         self.kinds = set(re.findall(r"\bGC_KIND_(CU\w+),", sources))
-        self.hook_names = set(re.findall(r"^(?:GC_HOT )?void hook_(\w+)\(", sources, re.MULTILINE))
-        self.hot_hooks = set(re.findall(r"^GC_HOT void hook_(\w+)\(", sources, re.MULTILINE))
+        self.hook_names = set(re.findall(r"^(?:void hook_|FREQUENT\()(\w+)", sources, re.MULTILINE))
+        self.accepting = set(re.findall(r"^(?:bool accept_|FREQUENT\()(\w+)", sources, re.MULTILINE))
         # A per-thread variant may name its parameters differently from its twin.
         twins = {(e.family, e.version): e.parameters for e in entries if not e.per_thread}
         self.entries = [
@@ -51,7 +55,7 @@ class Generator:
         return None
 
     def header(self) -> Iterator[str]:
-        yield '#pragma once\n\n#include "cuda/headers.h"\n\nstruct gc_call;\n\nenum gc_api_id {'
+        yield '#pragma once\n\n#include <stdbool.h>\n\n#include "cuda/headers.h"\n\nstruct gc_call;\n\nenum gc_api_id {'
         yield from (f"\tGC_API_{entry.name}," for entry in self.entries)
         yield "\tGC_API_COUNT\n};"
         fields: dict[str, dict[str, str]] = defaultdict(dict)
@@ -62,6 +66,8 @@ class Generator:
             members = "".join(f"\t{type_} {name};\n" for name, type_ in types.items())
             yield f"\nstruct {hook}_args {{\n{members}}};"
             yield f"void hook_{hook}(struct gc_call *call, const struct {hook}_args *args);"
+            if hook in self.accepting:
+                yield f"bool accept_{hook}(const struct gc_call *call, const struct {hook}_args *args);"
 
     def uses(self, entry: Entry) -> list[str]:
         handles = [p for p in entry.parameters if p.type in self.kinds and not self.means("resolves", entry)]
@@ -96,7 +102,10 @@ class Generator:
             yield f"return gc_leave(GC_API_{entry.name}, {forward});"
             return
         yield "struct gc_call call;"
-        yield f"gc_call_begin(&call, GC_API_{entry.name});"
+        if hook in self.accepting:
+            yield f"gc_call_continue(&call, GC_API_{entry.name}, caller, result);"
+        else:
+            yield f"gc_call_begin(&call, GC_API_{entry.name});"
         yield from uses
         if self.means("destroys", entry):
             yield f"struct gc_ref doomed = gc_ref_to(GC_KIND_{entry.parameters[0].type}, {entry.parameters[0].name});"
@@ -111,6 +120,17 @@ class Generator:
             yield f"gc_call_resume(&call, {forward});"
         yield from (f"if (call.result == CUDA_SUCCESS) {record}" for record in records)
         yield "return gc_call_end(&call);"
+
+    def accepting_body(self, entry: Entry, hook: str) -> Iterator[str]:
+        names = ", ".join(p.name for p in entry.parameters)
+        values = ", ".join(f".{p.name} = {p.name}" for p in entry.parameters)
+        yield f"const struct gc_call call = {{ .api = &gc_apis[GC_API_{entry.name}], .thread = gc_this_thread }};"
+        yield "CUresult result = CUDA_SUCCESS;"
+        yield f"if (gc_likely(call.thread && accept_{hook}(&call, &(struct {hook}_args){{ {values} }}))) {{"
+        yield "\tgc_count(call.thread->base.counters.calls);"
+        yield f"\tif (gc_likely((result = GC_DRIVER({entry.name})({names})) == CUDA_SUCCESS)) return result;"
+        yield "}"
+        yield f"return check_{entry.name}({names}, (uintptr_t)__builtin_return_address(0), result);"
 
     def flags(self, entry: Entry) -> str:
         flags = {name: self.means(name, entry) for name in FLAGS}
@@ -127,9 +147,12 @@ class Generator:
                 yield f"static CUresult forward_{entry.name}(const void *packed)\n{{"
                 yield f"\t__attribute__((unused)) const struct {hook}_args *args = packed;"
                 yield f"\treturn GC_DRIVER({entry.name})({values});\n}}\n"
-            yield f"GC_EXPORT {'GC_HOT ' if hook in self.hot_hooks else ''}{entry.signature}\n{{"
-            yield from (f"\t{line}" for line in self.body(entry))
-            yield "}\n"
+            if hook and hook in self.accepting:
+                head = entry.signature.replace(" cu", " check_cu", 1).removesuffix(")")
+                yield function(f"GC_OUT_OF_LINE static {head}, uintptr_t caller, CUresult result)", self.body(entry))
+                yield function(f"GC_EXPORT GC_HOT {entry.signature}", self.accepting_body(entry, hook))
+            else:
+                yield function(f"GC_EXPORT {entry.signature}", self.body(entry))
         yield "const struct gc_entry gc_driver_entries[GC_API_COUNT] = {"
         yield from (f'\t{{ "{entry.name}", (void *){entry.name} }},' for entry in self.entries)
         yield "};"

@@ -10,6 +10,7 @@
 /* With link-time optimization, this takes in everything that it calls except what is GC_COLD or GC_OUT_OF_LINE. */
 #define GC_HOT __attribute__((flatten))
 #define GC_OUT_OF_LINE __attribute__((noinline))
+#define GC_CACHE_ALIGNED __attribute__((aligned(64)))
 #define GC_INLINE static inline __attribute__((always_inline))
 #define GC_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 /* Initial-exec costs one load. Keep these to a few words: they come out of every thread's stack. */
@@ -23,6 +24,8 @@
 
 /* For plain fields that one thread writes under a lock and others read without it. */
 #define gc_load(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+/* The same where nothing else is read on the strength of the value. */
+#define gc_peek(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 #define gc_store(field, value) __atomic_store_n(&(field), (value), __ATOMIC_RELEASE)
 
 static inline uint64_t gc_min(uint64_t a, uint64_t b)
@@ -38,4 +41,17 @@ static inline uint64_t gc_max(uint64_t a, uint64_t b)
 static inline uint64_t gc_saturating_add(uint64_t a, uint64_t b)
 {
 	return a + b < a ? UINT64_MAX : a + b;
+}
+
+/* __builtin_frame_address would cost its caller a register. */
+GC_INLINE uintptr_t gc_stack_pointer(void)
+{
+	uintptr_t pointer;
+
+#if defined(__x86_64__)
+	__asm__("mov %%rsp, %0" : "=r"(pointer));
+#else
+	__asm__("mov %0, sp" : "=r"(pointer));
+#endif
+	return pointer;
 }

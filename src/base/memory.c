@@ -17,6 +17,15 @@ void *gc_zalloc(size_t size)
 	return gc_allocated(calloc(1, size));
 }
 
+void *gc_zalloc_aligned(size_t size)
+{
+	enum { CACHE_LINE = 64 };
+	size_t rounded = (size + CACHE_LINE - 1) & -(size_t)CACHE_LINE;
+	void *memory = gc_allocated(aligned_alloc(CACHE_LINE, rounded));
+
+	return memory ? memset(memory, 0, rounded) : NULL;
+}
+
 char *gc_strdup(const char *text)
 {
 	return text ? gc_allocated(strdup(text)) : NULL;
@@ -41,12 +50,26 @@ bool gc_reserve(void *array_address, size_t count, size_t element_size)
 	return grown;
 }
 
+static void *carve(struct gc_pool *pool)
+{
+	enum { SLAB_SIZE = 16 << 10 };
+
+	if (pool->fresh_size < pool->size) {
+		if (!(pool->fresh = gc_zalloc_aligned(SLAB_SIZE)))
+			return NULL;
+		pool->fresh_size = SLAB_SIZE;
+	}
+	pool->fresh_size -= pool->size;
+	pool->fresh += pool->size;
+	return pool->fresh - pool->size;
+}
+
 void *gc_pool_take(struct gc_pool *pool)
 {
 	void **record = pool->free;
 
 	if (!record)
-		return gc_zalloc(pool->size);
+		return carve(pool);
 	pool->free = *record;
 	return memset(record, 0, pool->size);
 }

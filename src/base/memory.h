@@ -6,6 +6,9 @@
 /* Returns its argument, the result of an allocation. */
 void *gc_allocated(void *memory);
 GC_OUT_OF_LINE void *gc_zalloc(size_t size);
+/* In whole cache lines. */
+void *gc_zalloc_aligned(size_t size);
+
 /* NULL for NULL. */
 char *gc_strdup(const char *text);
 bool gc_ran_out_of_memory(void);
@@ -20,6 +23,8 @@ bool gc_reserve(void *array_address, size_t count, size_t element_size);
 struct gc_pool {
 	size_t size;
 	void *free;
+	char *fresh; /* the rest of the newest slab, which starts on a cache line */
+	size_t fresh_size;
 };
 
 /* Returns a zeroed record, or NULL. */

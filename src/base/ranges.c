@@ -12,140 +12,208 @@ static struct gc_range_node *node_in(uintptr_t slot)
 	return slot & GC_RANGES_NODE_TAG ? (struct gc_range_node *)(slot - GC_RANGES_NODE_TAG) : NULL;
 }
 
-static uint64_t last_of(const struct gc_range *range)
+static uint64_t last_of(struct gc_range range)
 {
-	return range->start + range->size - 1;
+	return range.start + range.size - 1;
 }
 
-/* The first of the node's slots that `range` touches. Its slot is NULL when there are no more. */
-static struct place child_from(struct place parent, const struct gc_range *range, uint64_t from)
+static struct gc_range span_of(struct place place)
 {
-	struct gc_range_node *node = node_in(*parent.slot);
-	unsigned shift = gc_ranges_shift_below(parent.shift);
-	uint64_t start = gc_max(from, range->start) >> shift << shift;
+	return (struct gc_range){ place.start, UINT64_C(1) << place.shift };
+}
 
-	if (start > last_of(range) || (start - parent.start) >> parent.shift)
-		return (struct place){ 0 };
-	return (struct place){ &node->slots[(start >> shift) % GC_RANGES_NODE_SLOTS], start, shift };
+static bool touches(const struct gc_range_entry *entry, struct gc_range span)
+{
+	return entry && entry->range.start <= last_of(span) && last_of(entry->range) >= span.start;
+}
+
+static struct place child_at(struct place parent, uint64_t address)
+{
+	unsigned shift = gc_ranges_shift_below(parent.shift);
+
+	return (struct place){ &node_in(*parent.slot)->slots[(address >> shift) % GC_RANGES_NODE_SLOTS],
+			       address >> shift << shift, shift };
+}
+
+/* The first of the node's slots from `from` on that `range` touches. Its slot is NULL when there are no more. */
+static struct place child_from(struct place parent, struct gc_range range, uint64_t from)
+{
+	uint64_t start = gc_max(from, range.start);
+
+	return start > gc_min(last_of(range), last_of(span_of(parent))) ? (struct place){ 0 } : child_at(parent, start);
 }
 
 #define FOREACH_CHILD(child, parent, range)                                                \
 	for (struct place child = child_from(parent, range, (parent).start); (child).slot; \
-	     (child) = child_from(parent, range, (child).start + (UINT64_C(1) << (child).shift)))
+	     (child) = child_from(parent, range, last_of(span_of(child)) + 1))
 
-static bool split(struct gc_ranges *ranges, struct place place)
+static struct gc_range_entry *first_at(struct place place, struct gc_range span)
 {
-	struct gc_range *resident = (struct gc_range *)*place.slot;
-	struct gc_range_node *node = gc_pool_take(&ranges->nodes);
+	struct gc_range_entry *entry = (struct gc_range_entry *)*place.slot;
+
+	if (!node_in(*place.slot)) {
+		while (entry && last_of(entry->range) < span.start)
+			entry = entry->next;
+		return touches(entry, span) ? entry : NULL;
+	}
+	FOREACH_CHILD(child, place, span)
+		if ((entry = first_at(child, span)))
+			return entry;
+	return NULL;
+}
+
+/* The last entry that starts below `address`, among those that touch the place. */
+static struct gc_range_entry *last_before(struct place place, uint64_t address)
+{
+	struct gc_range_entry *found = NULL;
+
+	if (!node_in(*place.slot)) {
+		for (struct gc_range_entry *entry = (void *)*place.slot;
+		     touches(entry, span_of(place)) && entry->range.start < address; entry = entry->next)
+			found = entry;
+		return found;
+	}
+	for (uint64_t end = gc_min(address, last_of(span_of(place)) + 1); end > place.start && !found;) {
+		struct place child = child_at(place, end - 1);
+
+		found = *child.slot ? last_before(child, address) : NULL;
+		end = child.start;
+	}
+	return found;
+}
+
+/* Whether more than `most` entries touch the place, of which `first` is the first. */
+static bool has_more_than(const struct gc_range_entry *first, struct place place, unsigned most)
+{
+	for (; most && touches(first, span_of(place)); most--)
+		first = first->next;
+	return touches(first, span_of(place));
+}
+
+static void split_if_crowded(struct gc_ranges *ranges, struct place place)
+{
+	struct gc_range_entry *entry = (struct gc_range_entry *)*place.slot;
+	struct gc_range_node *node =
+		has_more_than(entry, place, GC_RANGES_PER_SLOT) ? gc_pool_take(&ranges->nodes) : NULL;
 	uintptr_t tagged = (uintptr_t)node + GC_RANGES_NODE_TAG;
 	struct place draft = { &tagged, place.start, place.shift };
 
 	if (!node)
-		return false;
-	FOREACH_CHILD(child, draft, resident)
-		*child.slot = (uintptr_t)resident;
+		return;
+	FOREACH_CHILD(child, draft, span_of(place)) {
+		while (entry && last_of(entry->range) < child.start)
+			entry = entry->next;
+		gc_store(*child.slot, touches(entry, span_of(child)) ? (uintptr_t)entry : 0);
+		split_if_crowded(ranges, child);
+	}
 	gc_store(*place.slot, tagged);
-	return true;
 }
 
-static void insert_at(struct gc_ranges *ranges, struct place place, struct gc_range *range)
+static void insert_at(struct gc_ranges *ranges, struct place place, struct gc_range_entry *entry)
 {
-	if (!*place.slot) {
-		gc_store(*place.slot, (uintptr_t)range);
+	const struct gc_range_entry *first = (const struct gc_range_entry *)*place.slot;
+
+	if (node_in(*place.slot)) {
+		FOREACH_CHILD(child, place, entry->range)
+			insert_at(ranges, child, entry);
 		return;
 	}
-	if (!node_in(*place.slot) && !split(ranges, place))
-		return;
-	FOREACH_CHILD(child, place, range)
-		insert_at(ranges, child, range);
+	if (!first || entry->range.start < first->range.start)
+		gc_store(*place.slot, (uintptr_t)entry);
+	if (first)
+		split_if_crowded(ranges, place);
 }
 
-static void collapse(struct gc_ranges *ranges, uintptr_t *slot)
+/* At one fewer than would split it, so that one block coming and going does not make and unmake a node. */
+static void collapse_if_sparse(struct gc_ranges *ranges, struct place place)
 {
-	struct gc_range_node *node = node_in(*slot);
-	uintptr_t only = 0;
+	struct gc_range_node *node = node_in(*place.slot);
+	struct gc_range_entry *first = first_at(place, span_of(place));
 
-	for (size_t i = 0; i < GC_RANGES_NODE_SLOTS; i++) {
-		uintptr_t child = node->slots[i];
-
-		if (node_in(child) || (child && only && child != only))
-			return;
-		only = child ? child : only;
-	}
-	gc_store(*slot, only);
+	if (has_more_than(first, place, GC_RANGES_PER_SLOT - 1))
+		return;
+	gc_store(*place.slot, (uintptr_t)first);
 	gc_pool_give(&ranges->nodes, node);
 }
 
-static void remove_at(struct gc_ranges *ranges, struct place place, struct gc_range *range)
+static void remove_at(struct gc_ranges *ranges, struct place place, struct gc_range_entry *entry)
 {
-	if (*place.slot == (uintptr_t)range)
-		gc_store(*place.slot, 0);
+	if (*place.slot == (uintptr_t)entry)
+		gc_store(*place.slot, touches(entry->next, span_of(place)) ? (uintptr_t)entry->next : 0);
 	if (!node_in(*place.slot))
 		return;
-	FOREACH_CHILD(child, place, range)
-		remove_at(ranges, child, range);
-	collapse(ranges, place.slot);
-}
-
-static struct gc_range *first_at(struct place place, const struct gc_range *span)
-{
-	struct gc_range *range = (struct gc_range *)*place.slot;
-
-	if (!node_in(*place.slot))
-		return range && range->start <= last_of(span) && last_of(range) >= span->start ? range : NULL;
-	FOREACH_CHILD(child, place, span)
-		if ((range = first_at(child, span)))
-			return range;
-	return NULL;
+	FOREACH_CHILD(child, place, entry->range)
+		remove_at(ranges, child, entry);
+	collapse_if_sparse(ranges, place);
 }
 
 /* Its slot is NULL if the leaf does not exist. */
-static struct place leaf_place(struct gc_ranges *ranges, uint64_t start, bool create)
+static struct place granule_at(struct gc_ranges *ranges, uint64_t address, bool create)
 {
-	uintptr_t **leaf = &ranges->leaves[start >> GC_RANGES_TOP_SHIFT];
+	uintptr_t **leaf = &ranges->leaves[address >> GC_REGION_SHIFT];
 
 	if (!*leaf && create)
-		gc_store(*leaf, gc_zalloc(GC_RANGES_LEAF_SLOTS * sizeof(**leaf)));
+		gc_store(*leaf, gc_zalloc(GC_GRANULES_PER_REGION * sizeof(**leaf)));
 	return (struct place){
-		*leaf ? *leaf + (start >> GC_RANGES_LEAF_SHIFT) % GC_RANGES_LEAF_SLOTS : NULL,
-		start,
-		GC_RANGES_LEAF_SHIFT,
+		*leaf ? *leaf + (address >> GC_GRANULE_SHIFT) % GC_GRANULES_PER_REGION : NULL,
+		address >> GC_GRANULE_SHIFT << GC_GRANULE_SHIFT,
+		GC_GRANULE_SHIFT,
 	};
 }
 
-#define FOREACH_GRANULE(at, range)                                                                                 \
-	for (uint64_t at = (range)->start >> GC_RANGES_LEAF_SHIFT << GC_RANGES_LEAF_SHIFT; (at) <= last_of(range); \
-	     (at) += UINT64_C(1) << GC_RANGES_LEAF_SHIFT)
+#define FOREACH_GRANULE(at, range)                                                                        \
+	for (uint64_t at = (range).start >> GC_GRANULE_SHIFT << GC_GRANULE_SHIFT; (at) <= last_of(range); \
+	     (at) += UINT64_C(1) << GC_GRANULE_SHIFT)
 
-void gc_ranges_insert(struct gc_ranges *ranges, struct gc_range *range)
+static struct gc_range_entry *entry_before(struct gc_ranges *ranges, const struct gc_range_entry *entry)
 {
+	struct place place = granule_at(ranges, entry->range.start, false);
+
+	return place.slot ? last_before(place, entry->range.start) : NULL;
+}
+
+void gc_ranges_insert(struct gc_ranges *ranges, struct gc_range_entry *entry)
+{
+	uint64_t last = last_of(entry->range);
+	struct place end = granule_at(ranges, last, false);
+	struct gc_range_entry *before = entry_before(ranges, entry);
+
 	ranges->nodes.size = sizeof(struct gc_range_node);
-	FOREACH_GRANULE(at, range) {
-		struct place place = leaf_place(ranges, at, true);
+	gc_store(entry->next,
+		 end.slot ? first_at(end, (struct gc_range){ last, last_of(span_of(end)) - last + 1 }) : NULL);
+	if (before)
+		gc_store(before->next, entry);
+	FOREACH_GRANULE(at, entry->range) {
+		struct place place = granule_at(ranges, at, true);
 
 		if (place.slot)
-			insert_at(ranges, place, range);
+			insert_at(ranges, place, entry);
 	}
 }
 
-void gc_ranges_remove(struct gc_ranges *ranges, struct gc_range *range)
+void gc_ranges_remove(struct gc_ranges *ranges, struct gc_range_entry *entry)
 {
-	FOREACH_GRANULE(at, range) {
-		struct place place = leaf_place(ranges, at, false);
+	struct gc_range_entry *before = entry_before(ranges, entry);
+	bool in_one_granule = (entry->range.start ^ last_of(entry->range)) >> GC_GRANULE_SHIFT == 0;
+
+	if (before)
+		gc_store(before->next, in_one_granule ? entry->next : NULL);
+	FOREACH_GRANULE(at, entry->range) {
+		struct place place = granule_at(ranges, at, false);
 
 		if (place.slot)
-			remove_at(ranges, place, range);
+			remove_at(ranges, place, entry);
 	}
 }
 
-struct gc_range *gc_ranges_first_in(struct gc_ranges *ranges, struct gc_range span)
+struct gc_range_entry *gc_ranges_first_in(struct gc_ranges *ranges, struct gc_range span)
 {
-	FOREACH_GRANULE(at, &span) {
-		struct place place = leaf_place(ranges, at, false);
-		struct gc_range *range = place.slot ? first_at(place, &span) : NULL;
+	FOREACH_GRANULE(at, span) {
+		struct place place = granule_at(ranges, at, false);
+		struct gc_range_entry *entry = place.slot ? first_at(place, span) : NULL;
 
-		if (range)
-			return range;
+		if (entry)
+			return entry;
 	}
 	return NULL;
 }

@@ -5,6 +5,7 @@
 
 #include "base/lock.h"
 #include "base/memory.h"
+#include "base/trail.h"
 
 /* Defined by the linker. */
 extern const char gc_image_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
@@ -14,6 +15,7 @@ struct walk {
 	size_t depth;
 	uint64_t hash;
 	uintptr_t pcs[GC_STACK_MAX_DEPTH];
+	struct gc_trail_draft trail;
 };
 
 static struct gc_map stacks;
@@ -28,6 +30,7 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
 	struct walk *walk = argument;
 	uintptr_t return_address = _Unwind_GetIP(context);
 
+	gc_trail_extend(&walk->trail, _Unwind_GetCFA(context), return_address);
 	if (return_address && !gc_is_own_code(return_address)) {
 		walk->pcs[walk->depth++] = return_address - 1;
 		walk->hash = gc_hash_word(walk->hash, return_address);
@@ -49,16 +52,29 @@ static const struct gc_stack *intern(const struct walk *walk, uintptr_t key)
 	return stack;
 }
 
-const struct gc_stack *gc_stack_here(void)
+GC_OUT_OF_LINE static const struct gc_stack *unwind(uintptr_t base, uint64_t vacancy)
 {
-	struct walk walk = { 0 };
+	struct walk walk;
 
+	walk.depth = walk.hash = 0;
+	gc_trail_start(&walk.trail, base);
 	/* A private copy of libgcc's unwinder: backtrace() would load libgcc_s.so into the program. */
 	_Unwind_Backtrace(add_frame, &walk);
 
 	uintptr_t key = walk.hash | 1;
-	const struct gc_stack *known = (const struct gc_stack *)gc_map_find(&stacks, key);
-	return known ? known : intern(&walk, key);
+	const struct gc_stack *stack = (const struct gc_stack *)gc_map_find(&stacks, key);
+	if (stack || (stack = intern(&walk, key)))
+		gc_trail_keep(&walk.trail, stack, vacancy);
+	return stack;
+}
+
+const struct gc_stack *gc_stack_here(void)
+{
+	uintptr_t base = (uintptr_t)__builtin_dwarf_cfa();
+	uint64_t vacancy = 0;
+	const struct gc_stack *stack = gc_trail_follow(base, &vacancy);
+
+	return stack ? stack : unwind(base, vacancy);
 }
 
 /* The unwinder gives each frame's bottom, so a frame's top comes with the next one. */

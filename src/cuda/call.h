@@ -45,12 +45,20 @@ GC_INLINE void gc_call_init(struct gc_call *call, const struct gc_api *api, stru
 	call->check = (struct gc_check){ .api = api->name };
 	call->api = api;
 	call->thread = thread;
+	call->result = CUDA_SUCCESS;
 	call->saved_errno = *thread->errno_location;
 }
 
 GC_INLINE void gc_call_begin(struct gc_call *call, enum gc_api_id id)
 {
 	gc_call_init(call, &gc_apis[id], gc_enter(), (uintptr_t)__builtin_return_address(0));
+}
+
+/* The same after an accept_ function. `result` is the driver's error, or CUDA_SUCCESS if the call was not accepted. */
+GC_INLINE void gc_call_continue(struct gc_call *call, enum gc_api_id id, uintptr_t caller, CUresult result)
+{
+	gc_call_init(call, &gc_apis[id], result == CUDA_SUCCESS ? gc_enter() : gc_this_thread, caller);
+	call->result = result;
 }
 
 GC_INLINE void gc_call_suspend(const struct gc_call *call)
@@ -64,18 +72,20 @@ GC_INLINE void gc_call_resume(struct gc_call *call, CUresult result)
 	call->saved_errno = *call->thread->errno_location;
 }
 
-/* gc_forward for a hook that has read `forward` and `args` first, which lets the compiler make the call directly. */
-GC_INLINE bool gc_forward_through(struct gc_call *call, CUresult (*forward)(const void *), const void *args)
+/* Before gc_forward: whether the call has been through its accept_ function and the driver already, and failed. */
+GC_INLINE bool gc_was_accepted(const struct gc_call *call)
 {
-	gc_call_suspend(call);
-	gc_call_resume(call, forward(args));
-	return call->result == CUDA_SUCCESS;
+	return call->result != CUDA_SUCCESS;
 }
 
 /* Each hook calls this exactly once, with no lock held. Returns whether the driver succeeded. */
 GC_INLINE bool gc_forward(struct gc_call *call)
 {
-	return gc_forward_through(call, call->forward, call->args);
+	if (gc_unlikely(gc_was_accepted(call)))
+		return false;
+	gc_call_suspend(call);
+	gc_call_resume(call, call->forward(call->args));
+	return call->result == CUDA_SUCCESS;
 }
 
 GC_INLINE CUresult gc_call_end(struct gc_call *call)

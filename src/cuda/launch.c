@@ -40,56 +40,77 @@ const struct gc_cuda_launch *gc_launch_of(const struct gc_call *call)
 	return call->check.describe == describe ? call->subject : NULL;
 }
 
-GC_INLINE void set_resolved(struct gc_cuda_launch *launch, struct gc_function *function,
-			    const struct gc_kernel_facts *facts)
+static void set_resolved(struct gc_cuda_launch *launch, struct gc_function *function,
+			 const struct gc_kernel_facts *facts)
 {
+	const struct gc_context *context = launch->context;
+
 	launch->function = function;
 	launch->facts = facts;
 	launch->shape.kernel = &facts->limits;
-	launch->shape.device = launch->context ? &launch->context->device->limits : &gc_limits_of_every_gpu;
+	launch->shape.device = context ? &context->device->limits : &gc_limits_of_every_gpu;
+	launch->home = context ? context->home : NULL;
+	launch->ordinal = context ? context->device->ordinal : 0;
 }
 
-/* Fails unless both handles are known and alive. */
-GC_INLINE bool resolve_from_cache(const struct gc_call *call, struct gc_cuda_launch *launch, enum gc_readiness needed)
+/* NULL unless it is known, alive and ready enough. */
+GC_INLINE struct gc_function *cached_function(const void *handle, const struct gc_context *home, unsigned ordinal,
+					      enum gc_readiness needed)
+{
+	struct gc_function *function = (struct gc_function *)gc_object_peek((uintptr_t)handle);
+
+	if (gc_likely(function) && function->object.live_kind == GC_KIND_CUkernel)
+		function = gc_kernel_cached_instance(function, home, ordinal);
+	if (gc_unlikely(!function || function->object.live_kind != GC_KIND_CUfunction ||
+			gc_load(function->readiness) < needed))
+		return NULL;
+	return function;
+}
+
+static bool resolve_from_cache(const struct gc_call *call, struct gc_cuda_launch *launch)
 {
 	struct gc_object *stream = gc_object_peek(gc_stream_key(call, launch->stream_handle));
-	struct gc_function *function = (struct gc_function *)gc_object_peek((uintptr_t)launch->handle);
+	struct gc_context *context =
+		stream && stream->live_kind == GC_KIND_CUstream && !launch->is_node ? stream->context : NULL;
+	struct gc_function *function =
+		context ? cached_function(launch->handle, context->home, context->device->ordinal, GC_DESCRIBED) : NULL;
 
-	if (!stream || stream->live_kind != GC_KIND_CUstream || !function || launch->is_node)
+	if (!function)
 		return false;
 	launch->stream = (struct gc_stream *)stream;
-	launch->context = stream->context;
-	if (!launch->context)
-		return false;
-	if (function->object.live_kind == GC_KIND_CUkernel)
-		function = gc_kernel_cached_instance(function, launch->context);
-	if (!function || function->object.live_kind != GC_KIND_CUfunction || gc_load(function->readiness) < needed)
-		return false;
+	launch->context = context;
 	set_resolved(launch, function, &function->facts);
 	return true;
 }
 
-bool gc_launch_is_ordinary(const struct gc_call *call, struct gc_cuda_launch *launch)
+bool gc_accept_launch(const struct gc_call *call, struct gc_cuda_launch *launch)
 {
-	const struct gc_thread *thread = call->thread;
+	struct gc_thread *thread = call->thread;
+	struct gc_stream *stream = gc_ordinary_stream(call, launch->stream_handle);
 
-	if (launch->extra || launch->attribute_count || !thread->history || thread->captures ||
-	    thread->launch_reported || !resolve_from_cache(call, launch, GC_ORDINARY) || launch->stream->capture ||
-	    !gc_order_is_current(&launch->stream->order))
+	if (gc_unlikely(!stream || launch->extra || launch->attribute_count || !thread->history ||
+			thread->launch_reported))
 		return false;
-	if (!gc_check_grid(NULL, &launch->shape) || !gc_check_block(NULL, &launch->shape) ||
-	    !gc_check_shared_memory(NULL, &launch->shape, NULL) || !gc_check_ownership(NULL, launch))
+	launch->home = stream->home;
+	launch->ordinal = stream->ordinal;
+	if (!(launch->function = cached_function(launch->handle, launch->home, launch->ordinal, GC_ORDINARY)))
 		return false;
-	if (!launch->parameters)
-		return !launch->function->signature->count;
-	return gc_check_argument_array(NULL, launch) &&
-	       gc_check_pointers(NULL, launch, gc_history_next(thread->history)->words);
-}
+	/* Constants, which an ordinary stream's device has. The kernel's limit on shared memory is within the device's.
+	 */
+	launch->shape.device = &gc_limits_of_every_gpu;
+	launch->shape.kernel = &launch->function->facts.limits;
+	if (gc_unlikely(!gc_check_grid(NULL, &launch->shape) || !gc_check_block(NULL, &launch->shape) ||
+			!gc_check_shared_memory(NULL, &launch->shape, NULL) || !gc_check_ownership(NULL, launch)))
+		return false;
 
-void gc_record_ordinary_launch(const struct gc_call *call, const struct gc_cuda_launch *launch)
-{
-	gc_count(launch->stream->order.enqueued);
-	gc_history_commit(call->thread->history, &launch->function->object, launch->stream, NULL);
+	struct gc_past_launch *past = gc_history_next(thread);
+	if (gc_likely(launch->function->signature->count) &&
+	    gc_unlikely(!launch->parameters || !gc_check_argument_array(NULL, launch) ||
+			!gc_check_pointers(NULL, launch, past->words)))
+		return false;
+	gc_count(thread->base.counters.launches);
+	gc_history_commit(thread, past, &launch->function->object, stream, gc_order_count(&stream->order));
+	return true;
 }
 
 static struct gc_context *place_of(struct gc_call *call, struct gc_cuda_launch *launch,
@@ -137,14 +158,14 @@ static bool has_cluster(const struct gc_kernel_facts *facts)
 static void check_contents(struct gc_call *call, struct gc_cuda_launch *launch)
 {
 	struct gc_check *check = &call->check;
-	struct gc_history *history = gc_history_of(call->thread);
 	uint64_t unkept[GC_HISTORY_WORDS];
 
 	gc_check_arguments(check, launch);
 	if (check->pass == GC_PASS_REFUSED)
 		return;
 	if (launch->arguments_readable)
-		gc_check_pointers(check, launch, history ? gc_history_next(history)->words : unkept);
+		gc_check_pointers(check, launch,
+				  gc_has_history(call->thread) ? gc_history_next(call->thread)->words : unkept);
 	if (gc_options.targets.count)
 		gc_check_targets(check, launch);
 	if (!launch->function->signature->launched)
@@ -200,7 +221,7 @@ static void make_subject(struct gc_call *call, const struct gc_cuda_launch *laun
 void gc_check_launch(struct gc_call *call, struct gc_cuda_launch *launch)
 {
 	make_subject(call, launch);
-	if (resolve_from_cache(call, launch, GC_DESCRIBED)) {
+	if (resolve_from_cache(call, launch)) {
 		call->check.pass = GC_PASS_CACHED;
 		run_rules(call, launch);
 	} else {
@@ -245,11 +266,13 @@ GC_COLD static void wait_for(struct gc_call *call, struct gc_stream *stream)
 
 void gc_record_running(struct gc_call *call, const struct gc_object *launched, struct gc_stream *stream)
 {
-	struct gc_history *history = gc_history_of(call->thread);
+	struct gc_past_launch *past = launched && gc_has_history(call->thread) ? gc_history_next(call->thread) : NULL;
 
-	gc_device_mark_used(stream->object.context->device);
-	if (history && launched)
-		gc_history_commit(history, launched, stream, gc_options.full_origins ? gc_stack_here() : NULL);
+	gc_stream_ran(stream);
+	if (past) {
+		past->stack = gc_options.full_origins ? gc_stack_here() : NULL;
+		gc_history_commit(call->thread, past, launched, stream, gc_peek(stream->order.enqueued));
+	}
 	if (gc_unlikely(call->thread->captures))
 		gc_check_escape(call, stream);
 	if (gc_unlikely(gc_options.sync))
@@ -267,7 +290,7 @@ static void record_function(const struct gc_cuda_launch *launch)
 	if (!signature->launched)
 		signature->launched = true;
 	if (function->readiness == described && signature->known && !has_cluster(&function->facts) &&
-	    !gc_options.sync && !gc_options.full_origins && !gc_options.targets.count)
+	    !gc_options.targets.count)
 		__atomic_compare_exchange_n(&function->readiness, &described, GC_ORDINARY, false, __ATOMIC_RELEASE,
 					    __ATOMIC_RELAXED);
 }
@@ -313,7 +336,7 @@ void gc_record_launch(struct gc_call *call, const struct gc_cuda_launch *launch)
 	if (launch->function && launch->arguments_readable)
 		record_uses(launch);
 	else if (call->thread->history)
-		memset(gc_history_next(call->thread->history)->words, 0xff, GC_HISTORY_WORDS * sizeof(uint64_t));
+		memset(gc_history_next(call->thread)->words, 0xff, GC_HISTORY_WORDS * sizeof(uint64_t));
 	record_events(launch);
 	make_subject(call, launch);
 	gc_record_running(call, launch->function ? &launch->function->object : NULL, launch->stream);

@@ -21,6 +21,8 @@ struct gc_cuda_launch {
 	/* Filled in by gc_check_launch. Any may be NULL except `facts`. */
 	struct gc_stream *stream;
 	struct gc_context *context;   /* that it will run in */
+	struct gc_context *home;      /* that context's */
+	unsigned ordinal;	      /* of its device */
 	struct gc_function *function; /* a CUfunction with a signature: for a kernel, its instance in `context` */
 	const struct gc_kernel_facts *facts;
 	bool arguments_readable;
@@ -48,11 +50,10 @@ GC_INLINE uint64_t gc_launch_word(const struct gc_cuda_launch *launch, struct gc
 	}
 
 /*
- * The accepting path: whether this is an ordinary launch that every rule passes on cached state. It keeps no pointer to
- * `launch`, which can therefore live in registers. If so, and the driver agrees, call gc_record_ordinary_launch.
+ * The accepting path: if this is an ordinary launch that every rule passes on cached state, records it as made and
+ * returns true. It keeps no pointer to `launch`, which can therefore live in registers.
  */
-bool gc_launch_is_ordinary(const struct gc_call *call, struct gc_cuda_launch *launch);
-void gc_record_ordinary_launch(const struct gc_call *call, const struct gc_cuda_launch *launch);
+bool gc_accept_launch(const struct gc_call *call, struct gc_cuda_launch *launch);
 
 /* Runs the rules before the driver gets the launch. */
 void gc_check_launch(struct gc_call *call, struct gc_cuda_launch *launch);

@@ -6,13 +6,14 @@
 
 struct gc_thread {
 	struct gc_thread_base base;
+	CUcontext current;		/* the top of the context stack, or NULL where the driver has to be asked */
+	unsigned captures;		/* that it began and that have not ended */
+	bool launch_reported;		/* by the runtime layer, which is still inside that launch */
+	bool relaxed;			/* its capture mode */
+	struct gc_past_launch *history; /* a ring */
+	uint64_t history_count;
 	int *errno_location;
-	CUcontext current; /* the top of the context stack, or NULL where the driver has to be asked */
-	struct gc_history *history;
-	unsigned captures;    /* that it began and that have not ended */
-	bool relaxed;	      /* its capture mode */
-	bool launch_reported; /* by the runtime layer, which is still inside that launch */
-	struct gc_lookups {   /* its latest run of cuGetProcAddress calls from one module */
+	struct gc_lookups { /* its latest run of cuGetProcAddress calls from one module */
 		struct gc_module module;
 		unsigned count;
 		int newest_version;

@@ -1,14 +1,10 @@
 #include "preload/thread.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/lock.h"
 #include "base/memory.h"
-
-enum { CACHE_LINE = 64 };
 
 static struct gc_thread_pool *pools;
 
@@ -38,12 +34,10 @@ static struct gc_thread_base *take_idle(struct gc_thread_pool *pool)
 
 static struct gc_thread_base *create(struct gc_thread_pool *pool)
 {
-	size_t size = (pool->record_size + CACHE_LINE - 1) & -(size_t)CACHE_LINE;
-	struct gc_thread_base *thread = gc_allocated(aligned_alloc(CACHE_LINE, size));
+	struct gc_thread_base *thread = gc_zalloc_aligned(pool->record_size);
 
 	if (!thread)
 		return NULL;
-	memset(thread, 0, size);
 	thread->pool = pool;
 	gc_coverage_add_counters(&thread->counters);
 

@@ -125,7 +125,7 @@ void gc_capture_leave(struct gc_stream *stream)
 
 static void add_node(struct gc_stream *stream, struct gc_object *graph, struct gc_work *work)
 {
-	gc_count(stream->order.enqueued);
+	gc_order_count(&stream->order);
 	stream->in_capture.pending = true;
 	stream->in_capture.last_node = ask(stream).last_node;
 	gc_node_added(graph, stream->in_capture.last_node, work);

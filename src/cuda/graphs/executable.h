@@ -19,10 +19,17 @@ struct gc_executable {
 	uint64_t use_id; /* 0 until the first replay since its last change */
 	bool uses_ordered_memory;
 	gc_stamp last_replay;
+	uint64_t last_stream; /* the serial of the one that it was last launched on */
 	size_t cursor;
 	size_t count;
 	struct gc_step *steps;
 };
+
+/* Whether nothing that any graph refers to has gone since it last had nothing to report. */
+GC_INLINE bool gc_executable_is_clean(const struct gc_executable *executable)
+{
+	return gc_load(executable->clean_at) == gc_load(gc_graph_losses) + 1;
+}
 
 void gc_executable_created(struct gc_call *call, CUgraphExec handle, CUgraph graph);
 void gc_executable_updated(CUgraphExec handle, CUgraph graph);

@@ -25,7 +25,7 @@ static void refer(struct gc_work *work, struct gc_reference reference, uint64_t 
 		return;
 
 	GC_LOCKED(GC_LOCK_STATE);
-	if (reference.block->freed || !reference.block->range.size || reference.block->kind == GC_MEMORY_OPAQUE ||
+	if (reference.block->freed || !reference.block->entry.range.size || reference.block->kind == GC_MEMORY_OPAQUE ||
 	    !gc_reserve(&work->references, work->count, sizeof(reference)))
 		return;
 	gc_block_pin(reference.block);

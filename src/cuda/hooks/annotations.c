@@ -4,6 +4,7 @@
 #include "base/keep-errno.h"
 #include "base/lock.h"
 #include "cuda/graphs/capture.h"
+#include "cuda/memory/accepted.h"
 
 GC_EXPORT void gpucheck_pool_alloc(const void *address, size_t size);
 GC_EXPORT void gpucheck_pool_free(const void *address);
@@ -44,7 +45,7 @@ void gpucheck_pool_alloc(const void *address, size_t size)
 	GC_LOCKED(GC_LOCK_STATE);
 	for (struct gc_block *allocation; (allocation = gc_blocks_take_from(&span));) {
 		allocation->divided = true;
-		gc_store(allocation->accepted_on, 0);
+		gc_withdraw(allocation);
 	}
 }
 

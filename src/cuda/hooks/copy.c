@@ -16,6 +16,17 @@ GC_INLINE void run(struct gc_call *call, CUstream stream, struct gc_transfer tra
 	gc_run_transfers(call, stream, &transfer, 1);
 }
 
+/* Defines the hook and the accepting path. */
+#define FREQUENT(name, transfer)                                                       \
+	bool accept_##name(const struct gc_call *call, const struct name##_args *args) \
+	{                                                                              \
+		return gc_accept_transfer(call, args->hStream, transfer);              \
+	}                                                                              \
+	void hook_##name(struct gc_call *call, const struct name##_args *args)         \
+	{                                                                              \
+		run(call, args->hStream, transfer);                                    \
+	}
+
 static void serialize(struct gc_call *call, CUcontext source, CUcontext destination)
 {
 	if (call->api->async)
@@ -34,10 +45,7 @@ static void run_between(struct gc_call *call, CUstream stream, CUcontext source,
 	serialize(call, source, destination);
 }
 
-void hook_cuMemcpy(struct gc_call *call, const struct cuMemcpy_args *args)
-{
-	run(call, args->hStream, linear(EITHER(dst), EITHER(src), args->ByteCount));
-}
+FREQUENT(cuMemcpy, linear(EITHER(dst), EITHER(src), args->ByteCount))
 
 void hook_cuMemcpyPeer(struct gc_call *call, const struct cuMemcpyPeer_args *args)
 {
@@ -45,20 +53,11 @@ void hook_cuMemcpyPeer(struct gc_call *call, const struct cuMemcpyPeer_args *arg
 		    linear(DEVICE(dstDevice), DEVICE(srcDevice), args->ByteCount));
 }
 
-void hook_cuMemcpyHtoD(struct gc_call *call, const struct cuMemcpyHtoD_args *args)
-{
-	run(call, args->hStream, linear(DEVICE(dstDevice), HOST(srcHost), args->ByteCount));
-}
+FREQUENT(cuMemcpyHtoD, linear(DEVICE(dstDevice), HOST(srcHost), args->ByteCount))
 
-void hook_cuMemcpyDtoH(struct gc_call *call, const struct cuMemcpyDtoH_args *args)
-{
-	run(call, args->hStream, linear(HOST(dstHost), DEVICE(srcDevice), args->ByteCount));
-}
+FREQUENT(cuMemcpyDtoH, linear(HOST(dstHost), DEVICE(srcDevice), args->ByteCount))
 
-void hook_cuMemcpyDtoD(struct gc_call *call, const struct cuMemcpyDtoD_args *args)
-{
-	run(call, args->hStream, linear(DEVICE(dstDevice), DEVICE(srcDevice), args->ByteCount));
-}
+FREQUENT(cuMemcpyDtoD, linear(DEVICE(dstDevice), DEVICE(srcDevice), args->ByteCount))
 
 void hook_cuMemcpyHtoA(struct gc_call *call, const struct cuMemcpyHtoA_args *args)
 {
@@ -173,35 +172,25 @@ void hook_cuMemcpy3DBatchAsync(struct gc_call *call, const struct cuMemcpy3DBatc
 }
 
 #define FILL(element_size, width, height, pitch) \
-	run(call, args->hStream,                 \
-	    gc_transfer_of_fill(&(CUDA_MEMSET_NODE_PARAMS){ args->dstDevice, pitch, 0, element_size, width, height }))
+	gc_transfer_of_fill(&(CUDA_MEMSET_NODE_PARAMS){ args->dstDevice, pitch, 0, element_size, width, height })
 
-void hook_cuMemsetD8(struct gc_call *call, const struct cuMemsetD8_args *args)
-{
-	FILL(1, args->N, 1, 0);
-}
+FREQUENT(cuMemsetD8, FILL(1, args->N, 1, 0))
 
-void hook_cuMemsetD16(struct gc_call *call, const struct cuMemsetD16_args *args)
-{
-	FILL(2, args->N, 1, 0);
-}
+FREQUENT(cuMemsetD16, FILL(2, args->N, 1, 0))
 
-void hook_cuMemsetD32(struct gc_call *call, const struct cuMemsetD32_args *args)
-{
-	FILL(4, args->N, 1, 0);
-}
+FREQUENT(cuMemsetD32, FILL(4, args->N, 1, 0))
 
 void hook_cuMemsetD2D8(struct gc_call *call, const struct cuMemsetD2D8_args *args)
 {
-	FILL(1, args->Width, args->Height, args->dstPitch);
+	run(call, args->hStream, FILL(1, args->Width, args->Height, args->dstPitch));
 }
 
 void hook_cuMemsetD2D16(struct gc_call *call, const struct cuMemsetD2D16_args *args)
 {
-	FILL(2, args->Width, args->Height, args->dstPitch);
+	run(call, args->hStream, FILL(2, args->Width, args->Height, args->dstPitch));
 }
 
 void hook_cuMemsetD2D32(struct gc_call *call, const struct cuMemsetD2D32_args *args)
 {
-	FILL(4, args->Width, args->Height, args->dstPitch);
+	run(call, args->hStream, FILL(4, args->Width, args->Height, args->dstPitch));
 }

@@ -1,5 +1,6 @@
 #include "cuda/graphs/capture.h"
 #include "cuda/graphs/executable.h"
+#include "cuda/memory/history.h"
 #include "cuda/rules/handles.h"
 #include "cuda/rules/ordering.h"
 #include "cuda/state/lifetime.h"
@@ -43,15 +44,55 @@ void hook_cuGraphNodeSetEnabled(struct gc_call *call, const struct cuGraphNodeSe
 		gc_executable_set_enabled(args->hGraphExec, args->hNode, args->isEnabled);
 }
 
-GC_HOT void hook_cuGraphLaunch(struct gc_call *call, const struct cuGraphLaunch_args *args)
+bool accept_cuGraphLaunch(const struct gc_call *call, const struct cuGraphLaunch_args *args)
+{
+	const struct gc_executable *executable = (const struct gc_executable *)gc_object_peek((uintptr_t)args->hGraph);
+	struct gc_stream *stream = gc_ordinary_stream(call, args->hStream);
+	struct gc_thread *thread = call->thread;
+
+	if (gc_unlikely(!stream || !thread->history || !executable ||
+			executable->object.live_kind != GC_KIND_CUgraphExec || !gc_executable_is_clean(executable) ||
+			!executable->use_id || executable->uses_ordered_memory || executable->orders_unseen ||
+			executable->last_stream != stream->object.serial))
+		return false;
+	gc_history_commit(thread, gc_history_next(thread), &executable->object, stream, gc_order_count(&stream->order));
+	return true;
+}
+
+/* A launch or upload also follows the executable's earlier ones, on whichever stream. */
+static void follow_earlier_launches(struct gc_executable *executable, struct gc_stream *stream)
+{
+	uint64_t earlier = __atomic_exchange_n(&executable->last_stream, stream->object.serial, __ATOMIC_RELAXED);
+
+	if (earlier && earlier != stream->object.serial)
+		gc_order_wait_unseen(stream, false);
+}
+
+void hook_cuGraphUpload(struct gc_call *call, const struct cuGraphUpload_args *args)
+{
+	struct gc_stream *stream = gc_forward(call) ? gc_use_stream(call, args->hStream) : NULL;
+	struct gc_executable *executable = gc_object_find(GC_KIND_CUgraphExec, args->hGraph);
+
+	if (!stream || stream->capture)
+		return;
+	gc_order_enqueue(stream);
+	if (executable)
+		follow_earlier_launches(executable, stream);
+}
+
+void hook_cuGraphLaunch(struct gc_call *call, const struct cuGraphLaunch_args *args)
 {
 	struct gc_executable *executable = gc_use(call, GC_KIND_CUgraphExec, args->hGraph, "hGraphExec");
 	struct gc_stream *stream = gc_use_stream(call, args->hStream);
 
+	if (gc_was_accepted(call))
+		gc_history_retract(call->thread);
 	if (executable)
 		gc_check_replay(call, executable);
-	if (executable && stream && !stream->capture)
+	if (executable && stream && !stream->capture) {
+		follow_earlier_launches(executable, stream);
 		gc_check_replay_order(&call->check, stream, executable);
+	}
 	if (!gc_forward(call) || !stream || stream->capture)
 		return;
 	gc_order_enqueue(stream);

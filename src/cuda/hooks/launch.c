@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "cuda/callers.h"
+#include "cuda/memory/history.h"
 
 static void begin(struct gc_call *call, struct gc_cuda_launch *launch)
 {
@@ -9,11 +10,14 @@ static void begin(struct gc_call *call, struct gc_cuda_launch *launch)
 		call->check.explained = true;
 		return;
 	}
-	gc_count(call->thread->base.counters.launches);
+	if (gc_was_accepted(call))
+		gc_history_retract(call->thread);
+	else
+		gc_count(call->thread->base.counters.launches);
 	gc_check_launch(call, launch);
 }
 
-GC_OUT_OF_LINE static void finish(struct gc_call *call, struct gc_cuda_launch *launch)
+static void finish(struct gc_call *call, struct gc_cuda_launch *launch)
 {
 	if (call->result == CUDA_SUCCESS)
 		gc_record_launch(call, launch);
@@ -23,45 +27,15 @@ GC_OUT_OF_LINE static void finish(struct gc_call *call, struct gc_cuda_launch *l
 		call->thread->base.counters.launches--;
 }
 
-GC_OUT_OF_LINE static void run(struct gc_call *call, struct gc_cuda_launch *launch)
+static void run(struct gc_call *call, struct gc_cuda_launch *launch)
 {
 	begin(call, launch);
 	gc_forward(call);
 	finish(call, launch);
 }
 
-typedef struct gc_cuda_launch launch_builder(const void *args);
-
-/* Cold, so that the ordinary path is laid out straight: the driver leaves little of the branch predictor to us. */
-GC_COLD static void continue_with(void (*step)(struct gc_call *, struct gc_cuda_launch *), struct gc_call *call,
-				  launch_builder *build)
+GC_INLINE struct gc_cuda_launch plain_launch(const struct cuLaunchKernel_args *args)
 {
-	struct gc_cuda_launch launch = build(call->args);
-
-	step(call, &launch);
-}
-
-/* The other paths build the launch afresh, so that this one need not keep it in memory. */
-GC_INLINE void run_quickly(struct gc_call *call, const void *args, launch_builder *build)
-{
-	CUresult (*forward)(const void *) = call->forward;
-	struct gc_cuda_launch launch = build(args);
-
-	if (gc_unlikely(!gc_launch_is_ordinary(call, &launch))) {
-		continue_with(run, call, build);
-		return;
-	}
-	gc_count(call->thread->base.counters.launches);
-	if (gc_likely(gc_forward_through(call, forward, args)))
-		gc_record_ordinary_launch(call, &launch);
-	else
-		continue_with(finish, call, build);
-}
-
-static inline struct gc_cuda_launch plain_launch(const void *packed)
-{
-	const struct cuLaunchKernel_args *args = packed;
-
 	return (struct gc_cuda_launch){
 		.shape = GC_SHAPE_OF(args),
 		.handle = args->f,
@@ -71,14 +45,22 @@ static inline struct gc_cuda_launch plain_launch(const void *packed)
 	};
 }
 
-GC_HOT void hook_cuLaunchKernel(struct gc_call *call, const struct cuLaunchKernel_args *args)
+bool accept_cuLaunchKernel(const struct gc_call *call, const struct cuLaunchKernel_args *args)
 {
-	run_quickly(call, args, plain_launch);
+	struct gc_cuda_launch launch = plain_launch(args);
+
+	return gc_accept_launch(call, &launch);
 }
 
-static inline struct gc_cuda_launch configured_launch(const void *packed)
+void hook_cuLaunchKernel(struct gc_call *call, const struct cuLaunchKernel_args *args)
 {
-	const struct cuLaunchKernelEx_args *args = packed;
+	struct gc_cuda_launch launch = plain_launch(args);
+
+	run(call, &launch);
+}
+
+GC_INLINE struct gc_cuda_launch configured_launch(const struct cuLaunchKernelEx_args *args)
+{
 	const CUlaunchConfig *config = args->config;
 
 	return (struct gc_cuda_launch){
@@ -92,12 +74,24 @@ static inline struct gc_cuda_launch configured_launch(const void *packed)
 	};
 }
 
-GC_HOT void hook_cuLaunchKernelEx(struct gc_call *call, const struct cuLaunchKernelEx_args *args)
+bool accept_cuLaunchKernelEx(const struct gc_call *call, const struct cuLaunchKernelEx_args *args)
 {
-	if (args->config)
-		run_quickly(call, args, configured_launch);
-	else
+	if (!args->config)
+		return false;
+
+	struct gc_cuda_launch launch = configured_launch(args);
+	return gc_accept_launch(call, &launch);
+}
+
+void hook_cuLaunchKernelEx(struct gc_call *call, const struct cuLaunchKernelEx_args *args)
+{
+	if (!args->config) {
 		gc_forward(call);
+		return;
+	}
+
+	struct gc_cuda_launch launch = configured_launch(args);
+	run(call, &launch);
 }
 
 void hook_cuLaunchCooperativeKernel(struct gc_call *call, const struct cuLaunchCooperativeKernel_args *args)

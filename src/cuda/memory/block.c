@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/lock.h"
+#include "cuda/memory/accepted.h"
 #include "cuda/state/function.h"
 
 enum { FREED_BLOCKS_KEPT = 16384 };
@@ -10,7 +11,6 @@ enum { FREED_BLOCKS_KEPT = 16384 };
 TAILQ_HEAD(block_list, gc_block);
 
 struct gc_ranges gc_blocks;
-uint32_t gc_free_count;
 uint64_t gc_graph_losses;
 
 static struct gc_ranges pool_blocks;
@@ -26,7 +26,7 @@ static struct gc_ranges *index_for(enum gc_memory_kind kind)
 
 static struct gc_block *find_surely(const struct gc_ranges *index, uint64_t address)
 {
-	struct gc_range *range = gc_ranges_find(index, address);
+	struct gc_range_entry *range = gc_ranges_find(index, address);
 
 	if (range)
 		return gc_block_of(range);
@@ -63,14 +63,19 @@ void gc_block_pin(struct gc_block *block)
 	block->pins++;
 }
 
-void gc_block_unpin(struct gc_block *block)
+static void drop_belongings(struct gc_block *block)
 {
-	if (--block->pins)
-		return;
 	if (block->owner)
 		gc_object_unpin(block->owner);
 	free(block->name);
 	free(block->earlier_uses);
+}
+
+void gc_block_unpin(struct gc_block *block)
+{
+	if (--block->pins)
+		return;
+	drop_belongings(block);
 	gc_pool_give(&records, block);
 }
 
@@ -78,15 +83,15 @@ static void drop_parts(const struct gc_block *block, const struct gc_origin *ori
 
 static void drop(struct gc_block *block)
 {
-	if (!block->range.size)
+	if (!block->entry.range.size)
 		return;
 	if (block->divided && !block->freed)
 		drop_parts(block, &(struct gc_origin){ 0 });
 	TAILQ_REMOVE(block->freed ? &freed : &live, block, link);
 	freed_count -= block->freed;
-	gc_ranges_remove(index_for(block->kind), &block->range);
-	gc_store(block->accepted_on, 0);
-	gc_store(block->range.size, 0);
+	gc_ranges_remove(index_for(block->kind), &block->entry);
+	gc_withdraw(block);
+	gc_store(block->entry.range.size, 0);
 	gc_block_unpin(block);
 }
 
@@ -94,7 +99,7 @@ static void mark_freed(struct gc_block *block, const struct gc_origin *origin);
 
 static void drop_parts(const struct gc_block *block, const struct gc_origin *origin)
 {
-	for (struct gc_range *range;
+	for (struct gc_range_entry *range;
 	     (range = gc_ranges_first_in(&pool_blocks, (struct gc_range){ block->base, block->size }));) {
 		struct gc_block *part = gc_block_of(range);
 
@@ -113,15 +118,14 @@ static void mark_freed(struct gc_block *block, const struct gc_origin *origin)
 		block->released = *origin;
 	if (block->freed)
 		return;
-	if (block->range.size) {
+	if (block->entry.range.size) {
 		TAILQ_REMOVE(&live, block, link);
 		TAILQ_INSERT_TAIL(&freed, block, link);
 		freed_count++;
 	}
 	gc_store(block->freed, true);
-	gc_store(block->accepted_on, 0);
-	gc_store(gc_free_count, gc_free_count + 1);
-	block->freed_at = gc_free_count;
+	gc_withdraw(block);
+	block->freed_at = gc_tick();
 	block->context = NULL;
 	if (block->capture)
 		gc_store(gc_graph_losses, gc_graph_losses + 1);
@@ -134,8 +138,8 @@ static void mark_freed(struct gc_block *block, const struct gc_origin *origin)
 /* A live block in the way was freed unseen, or by a thread that has yet to record it. */
 static void make_way(struct gc_block *old, struct gc_range wanted)
 {
-	uint64_t below = wanted.start - gc_min(wanted.start, old->range.start);
-	uint64_t end = old->range.start + old->range.size;
+	uint64_t below = wanted.start - gc_min(wanted.start, old->entry.range.start);
+	uint64_t end = old->entry.range.start + old->entry.range.size;
 	uint64_t above = end - gc_min(end, wanted.start + wanted.size);
 	struct gc_ranges *index = index_for(old->kind);
 
@@ -145,10 +149,22 @@ static void make_way(struct gc_block *old, struct gc_range wanted)
 		drop(old);
 		return;
 	}
-	gc_ranges_remove(index, &old->range);
-	old->range =
-		below > above ? (struct gc_range){ old->range.start, below } : (struct gc_range){ end - above, above };
-	gc_ranges_insert(index, &old->range);
+	gc_ranges_remove(index, &old->entry);
+	old->entry.range = below > above ? (struct gc_range){ old->entry.range.start, below } :
+					   (struct gc_range){ end - above, above };
+	gc_ranges_insert(index, &old->entry);
+}
+
+/* Allocators mostly hand out the very range that was just freed, whose record can then stay in the index. */
+static struct gc_block *take_over(struct gc_block *old, struct gc_range range)
+{
+	if (!old || !old->freed || old->pins > 1 || old->entry.range.start != range.start ||
+	    old->entry.range.size != range.size)
+		return NULL;
+	TAILQ_REMOVE(&freed, old, link);
+	freed_count--;
+	drop_belongings(old);
+	return old;
 }
 
 struct gc_block *gc_block_add(const struct gc_block *draft)
@@ -160,19 +176,22 @@ struct gc_block *gc_block_add(const struct gc_block *draft)
 		return NULL;
 
 	GC_LOCKED(GC_LOCK_STATE);
-	for (struct gc_range *old; (old = gc_ranges_first_in(index, range));)
-		make_way(gc_block_of(old), range);
+	struct gc_block *block = take_over(gc_block_of(gc_ranges_find(index, range.start)), range);
+	struct gc_range_entry entry = block ? block->entry : (struct gc_range_entry){ .range = range };
+	bool indexed = block;
 
-	struct gc_block *block = gc_pool_take(&records);
-	if (!block)
+	for (struct gc_range_entry *old; !indexed && (old = gc_ranges_first_in(index, range));)
+		make_way(gc_block_of(old), range);
+	if (!indexed && !(block = gc_pool_take(&records)))
 		return NULL;
 	*block = *draft;
-	block->range = range;
+	block->entry = entry;
 	block->pins = 1;
 	if (block->owner)
 		gc_object_pin(block->owner);
 	TAILQ_INSERT_TAIL(&live, block, link);
-	gc_ranges_insert(index, &block->range);
+	if (!indexed)
+		gc_ranges_insert(index, &block->entry);
 	return block;
 }
 
@@ -232,7 +251,7 @@ struct gc_block *gc_blocks_take_from(struct gc_range *span)
 	struct gc_block *block = gc_ranges_can_hold(*span) ? gc_block_of(gc_ranges_first_in(&gc_blocks, *span)) : NULL;
 
 	if (block) {
-		uint64_t step = gc_min(span->size, block->range.start + block->range.size - span->start);
+		uint64_t step = gc_min(span->size, block->entry.range.start + block->entry.range.size - span->start);
 
 		*span = (struct gc_range){ span->start + step, span->size - step };
 	}
@@ -250,7 +269,7 @@ void gc_blocks_unmap(struct gc_range span, const struct gc_origin *origin)
 static void doubt_access(struct gc_block *block)
 {
 	gc_store(block->reached_by, 0);
-	gc_store(block->accepted_on, 0);
+	gc_withdraw(block);
 }
 
 void gc_blocks_doubt_access(const struct gc_range *span)
@@ -268,7 +287,7 @@ void gc_block_set_name(uint64_t address, const char *name)
 	struct gc_block *block = gc_innermost(gc_allocation_at(address), address);
 	GC_LOCKED(GC_LOCK_STATE);
 
-	if (!block || !block->range.size)
+	if (!block || !block->entry.range.size)
 		return;
 	free(block->name);
 	block->name = gc_strdup(name);

@@ -5,6 +5,7 @@
 #include "cuda/state/stream.h"
 
 enum gc_memory_kind {
+	/* The driver pads these three. */
 	GC_MEMORY_DEVICE,
 	GC_MEMORY_MANAGED,
 	GC_MEMORY_PINNED,
@@ -18,13 +19,8 @@ enum gc_memory_kind {
 };
 
 struct gc_block {
-	TAILQ_ENTRY(gc_block) link; /* among the live or the freed */
-	struct gc_range range;	    /* for a freed block, the part that has not been reused */
-	/* A kernel's pointer needs no further look if it is within this many bytes, on one of these devices. */
-	uint64_t accepted_size;
-	uint64_t accepted_on;
-
-	uint64_t reached_by; /* devices that are known to have access; a cache */
+	TAILQ_ENTRY(gc_block) link;  /* among the live or the freed */
+	struct gc_range_entry entry; /* for a freed block, the part that has not been reused */
 	uint64_t base;
 	uint64_t size;
 	uint8_t kind;
@@ -36,9 +32,13 @@ struct gc_block {
 	bool lost_with_mapping; /* a pool block that was still in use when the mapping under it went */
 	uint8_t inner_blocks;	/* that were declared at a pool block's own address, and whose frees are not its own */
 	uint32_t pins;
-	uint32_t freed_at;	    /* gc_free_count just after */
+	uint32_t freed_at;	    /* gc_ticks just after */
 	struct gc_context *context; /* that it dies with */
-	struct gc_object *owner;    /* its pool, or the module of a global; pinned */
+	uint64_t reached_by;	    /* devices that are known to have access; a cache */
+	/* The devices whose gc_accepted has some of it, within these granules. */
+	uint64_t accepted_on;
+	uint32_t first_accepted, last_accepted;
+	struct gc_object *owner; /* its pool, or the module of a global; pinned */
 	struct gc_origin allocated;
 	struct gc_origin released;
 	char *name;
@@ -61,13 +61,12 @@ struct gc_memory_pool {
 };
 
 extern struct gc_ranges gc_blocks;
-extern uint32_t gc_free_count;
 /* Goes up whenever something that a graph refers to is freed or destroyed. */
 extern uint64_t gc_graph_losses;
 
-GC_INLINE struct gc_block *gc_block_of(struct gc_range *range)
+GC_INLINE struct gc_block *gc_block_of(struct gc_range_entry *entry)
 {
-	return range ? GC_CONTAINER(range, struct gc_block, range) : NULL;
+	return entry ? GC_CONTAINER(entry, struct gc_block, entry) : NULL;
 }
 
 /* The allocation, live or freed, that holds `address`. It may miss while another thread allocates or frees. */
@@ -81,6 +80,12 @@ struct gc_block *gc_allocation_at(uint64_t address);
 /* The pool block at `address` within `allocation` if there is one, or else `allocation`, which may be NULL. */
 struct gc_block *gc_innermost(struct gc_block *allocation, uint64_t address);
 bool gc_is_host_memory(const struct gc_block *block);
+
+static inline void gc_note_use_at(struct gc_block *allocation, uint64_t address)
+{
+	if (address != allocation->base && !gc_peek(allocation->used_within))
+		gc_store(allocation->used_within, true);
+}
 
 /* These take GC_LOCK_STATE. */
 

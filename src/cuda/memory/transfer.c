@@ -1,6 +1,8 @@
 #include "cuda/memory/transfer.h"
 
+#include "base/lock.h"
 #include "cuda/graphs/capture.h"
+#include "cuda/memory/accepted.h"
 #include "cuda/rules/handles.h"
 #include "cuda/rules/ordering.h"
 
@@ -94,7 +96,10 @@ static void record(struct gc_call *call, struct gc_stream *stream, const struct 
 	/* The call returns once the data is staged, while the last of it is still on its way. */
 	if (destination && destination->kind == GC_MEMORY_DEVICE && is_pageable(&transfer->source)) {
 		gc_store(destination->ready, gc_order_stamp(stream));
-		gc_store(destination->accepted_on, 0);
+		if (gc_load(destination->accepted_on)) {
+			GC_LOCKED(GC_LOCK_STATE);
+			gc_withdraw(destination);
+		}
 	}
 }
 
@@ -104,7 +109,19 @@ static void check_all(struct gc_call *call, const struct gc_stream *stream, stru
 		gc_check_transfer(call, stream, &transfers[i]);
 }
 
-GC_HOT void gc_run_transfers(struct gc_call *call, CUstream handle, struct gc_transfer *transfers, size_t count)
+bool gc_accept_transfer(const struct gc_call *call, CUstream handle, struct gc_transfer transfer)
+{
+	struct gc_stream *stream = call->api->async ? gc_ordinary_stream(call, handle) : NULL;
+
+	if (gc_unlikely(!stream || !gc_transfer_passes(&transfer) || host_waits(call, &transfer) ||
+			gc_copy_needs_order(transfer.destination.allocation, stream->home) ||
+			gc_copy_needs_order(transfer.source.allocation, stream->home)))
+		return false;
+	gc_order_count(&stream->order);
+	return true;
+}
+
+void gc_run_transfers(struct gc_call *call, CUstream handle, struct gc_transfer *transfers, size_t count)
 {
 	struct gc_stream *stream = gc_use_stream(call, handle);
 
@@ -117,7 +134,7 @@ GC_HOT void gc_run_transfers(struct gc_call *call, CUstream handle, struct gc_tr
 	}
 	if (!stream || !count)
 		return;
-	gc_device_mark_used(stream->object.context->device);
+	gc_stream_ran(stream);
 	if (gc_unlikely(stream->capture)) {
 		gc_capture_transfers(call, stream, transfers, count);
 		return;

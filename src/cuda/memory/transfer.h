@@ -31,5 +31,11 @@ struct gc_transfer gc_transfer_of_copy(const CUDA_MEMCPY3D *copy);
 
 /* Runs the rules. `stream` is NULL for a graph node. In rules/transfers.c. */
 void gc_check_transfer(struct gc_call *call, const struct gc_stream *stream, struct gc_transfer *transfer);
+/* Whether those rules pass it on cached state, leaving aside the order of streams. */
+bool gc_transfer_passes(struct gc_transfer *transfer);
+
+/* The accepting path: if the rules pass it and counting it is all there is to record, does that and returns true. */
+bool gc_accept_transfer(const struct gc_call *call, CUstream stream, struct gc_transfer transfer);
+
 /* Checks, forwards and records transfers that one call makes on a stream. */
 void gc_run_transfers(struct gc_call *call, CUstream stream, struct gc_transfer *transfers, size_t count);

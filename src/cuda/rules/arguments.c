@@ -125,18 +125,31 @@ static bool probe_array(struct gc_check *check, const struct gc_cuda_launch *lau
 	return true;
 }
 
+/* Most arguments are in the callers' frames, just above ours, and need no lookup. */
+GC_INLINE bool are_on_the_stack(void *const *first, void *const *last)
+{
+	enum { NEARBY = 64 << 10 };
+	uintptr_t stack = gc_stack_pointer();
+	uintptr_t distances = 0;
+
+	/* From both ends, which halves the loop's own cost. */
+	do
+		distances |= ((uintptr_t)*first - stack) | ((uintptr_t)*last - stack);
+	while (++first <= --last);
+	return distances < NEARBY;
+}
+
 bool gc_check_argument_array(struct gc_check *check, const struct gc_cuda_launch *launch)
 {
-	/* Most arguments are in the callers' frames, just above ours, and need no lookup. */
-	enum { NEARBY_STACK = 64 << 10 };
-	uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
 	const struct gc_signature *signature = launch->function->signature;
+	size_t count = signature->count;
 
-	for (size_t i = 0, count = signature->count; i < count; i++) {
+	if (!count || gc_likely(are_on_the_stack(launch->parameters, launch->parameters + count - 1)))
+		return true;
+	for (size_t i = 0; i < count; i++) {
 		const void *entry = launch->parameters[i];
 
-		if (gc_likely((uintptr_t)entry - stack < NEARBY_STACK) ||
-		    (entry && !gc_ranges_candidate(&gc_blocks, (uintptr_t)entry)))
+		if (gc_likely(entry && !gc_allocation_peek((uintptr_t)entry)))
 			continue;
 		if (check && entry && !is_device_only(entry))
 			continue;

@@ -63,12 +63,19 @@ static const struct gc_context *context_of(const struct gc_past_launch *launch)
 	return context ? context->home : launch->object->context;
 }
 
+static uint64_t ticks_of(const struct gc_past_launch *launch)
+{
+	uint64_t now = gc_load(gc_ticks);
+
+	return now - (uint32_t)(now - launch->ticks);
+}
+
 static void add_if_pending(struct lineup *lineup, struct gc_past_launch launch, size_t age)
 {
 	const struct gc_context *context = launch.object && launch.stream ? context_of(&launch) : NULL;
 
 	if (!context || !launch.object->pins || (uint32_t)launch.object->serial != launch.serial ||
-	    (uint32_t)context->order.syncs != launch.syncs || launch.position <= launch.stream->order.finished ||
+	    context->order.synced_at > ticks_of(&launch) || launch.position <= launch.stream->order.finished ||
 	    !gc_reserve(&lineup->suspects, lineup->count, sizeof(*lineup->suspects)))
 		return;
 	gc_object_pin((struct gc_object *)launch.object);
@@ -81,12 +88,12 @@ static struct lineup gather(const struct gc_thread *only)
 	GC_LOCKED(GC_LOCK_STATE);
 
 	for (const struct gc_thread *thread = NULL; (thread = gc_thread_next(thread));) {
-		const struct gc_history *history = !only || thread == only ? gc_load(thread->history) : NULL;
-		uint64_t count = history ? gc_load(history->count) : 0;
+		const struct gc_past_launch *history = !only || thread == only ? gc_load(thread->history) : NULL;
+		uint64_t count = history ? gc_load(thread->history_count) : 0;
 
 		/* The oldest entry is the one being overwritten. */
 		for (size_t age = 0; age < gc_min(count, only ? 1 : GC_HISTORY_LENGTH - 1); age++)
-			add_if_pending(&lineup, history->launches[(count - 1 - age) % GC_HISTORY_LENGTH], age);
+			add_if_pending(&lineup, history[(count - 1 - age) % GC_HISTORY_LENGTH], age);
 	}
 	return lineup;
 }
@@ -106,7 +113,7 @@ static enum weight weigh_word(const struct suspect *suspect, const struct gc_pla
 		return !is_pointer ? NO_CLUE : place->address ? ODD_ADDRESS : NULL_POINTER;
 	if ((place->verdict == GC_ADDRESS_PAGEABLE && suspect->device->reads_pageable) ||
 	    gc_is_end_pointer(place->address) ||
-	    (block && block->freed && (int32_t)(block->freed_at - suspect->launch.frees) > 0))
+	    (block && block->freed && (int32_t)(block->freed_at - suspect->launch.ticks) > 0))
 		return NO_CLUE;
 	return is_pointer ? BAD_POINTER : BAD_WORD;
 }

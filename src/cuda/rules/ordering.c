@@ -19,11 +19,9 @@ GC_RULE(unordered_stream_access) = {
 
 void gc_record_use(struct gc_block *block, struct gc_stream *stream, const struct gc_function *kernel)
 {
-	/* Freeing pinned memory waits for its own context, and for no other. */
-	bool foreign_copy =
-		block && !kernel && gc_is_host_memory(block) && block->context != stream->object.context->home;
-
-	if (!block || block->freed || !(foreign_copy || block->kind == GC_MEMORY_STREAM_ORDERED))
+	if (!block || block->freed ||
+	    !(kernel ? block->kind == GC_MEMORY_STREAM_ORDERED :
+		       gc_copy_needs_order(block, stream->object.context->home)))
 		return;
 
 	gc_stamp earlier = __atomic_exchange_n(&block->last_use, gc_order_stamp(stream), __ATOMIC_ACQ_REL);

@@ -2,10 +2,12 @@
 
 #include "cuda/graphs/executable.h"
 
-/* Whether uses of this allocation have to be checked against the order of streams, and recorded. */
-static inline bool gc_order_matters(const struct gc_block *allocation)
+/* Whether a copy or fill in the context `home` is a use to record. Freeing pinned memory waits for its own context
+ * only. */
+GC_INLINE bool gc_copy_needs_order(const struct gc_block *allocation, const struct gc_context *home)
 {
-	return allocation->kind == GC_MEMORY_STREAM_ORDERED || gc_load(allocation->ready);
+	return allocation && (allocation->kind == GC_MEMORY_STREAM_ORDERED ||
+			      (gc_is_host_memory(allocation) && allocation->context != home));
 }
 
 void gc_check_launch_order(struct gc_check *check, const struct gc_cuda_launch *launch, struct gc_slot slot,

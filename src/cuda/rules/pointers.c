@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "cuda/memory/accepted.h"
 #include "cuda/memory/verdict.h"
 #include "cuda/rules/launch-rules.h"
 #include "cuda/rules/ordering.h"
@@ -116,28 +117,10 @@ GC_COLD static void report(struct gc_check *check, const struct gc_rule *rule, e
 	gc_submit(finding);
 }
 
-/* Lets later launches accept this block without coming here. */
-static void accept(struct gc_block *block, uint64_t address, const struct gc_device *device)
+GC_INLINE bool is_accepted(uint64_t address, struct gc_slot slot, const struct gc_address_set *accepted)
 {
-	if (address != block->base && !block->used_within)
-		block->used_within = true;
-	if (block->divided || gc_order_matters(block))
-		return;
-	gc_store(block->accepted_size, block->used_within ? block->size : 1);
-	__atomic_or_fetch(&block->accepted_on, device->bit, __ATOMIC_SEQ_CST);
-	/* Another thread may have freed it or withdrawn access since we looked. */
-	if (gc_load(block->freed) || !(gc_load(block->reached_by) & device->bit))
-		gc_store(block->accepted_on, 0);
-}
-
-GC_INLINE bool is_accepted(uint64_t address, struct gc_slot slot, uint64_t device_bit)
-{
-	const struct gc_block *block = gc_block_of(gc_ranges_candidate(&gc_blocks, address));
-
-	if (gc_unlikely(!block))
-		return !address;
-	return gc_likely(address - block->range.start < block->accepted_size) &&
-	       gc_likely(block->accepted_on & device_bit) && gc_likely(!(address & slot.misalignment));
+	return gc_likely(!((uint16_t)address & slot.misalignment)) &&
+	       (gc_likely(gc_address_set_has(accepted, address)) || !address);
 }
 
 /* Returns the rule that it breaks, or NULL. */
@@ -156,7 +139,8 @@ static const struct gc_rule *examine(struct gc_check *check, const struct gc_cud
 		return NULL;
 	if (launch->stream)
 		gc_check_launch_order(check, launch, slot, place);
-	accept(place->allocation, place->address, device);
+	gc_note_use_at(place->allocation, place->address);
+	gc_accept(place->allocation, place->address, device);
 	return NULL;
 }
 
@@ -170,7 +154,7 @@ GC_OUT_OF_LINE static void examine_all(struct gc_check *check, const struct gc_c
 		struct gc_slot slot = signature->slots[i];
 		uint64_t address = gc_launch_word(launch, slot);
 
-		if (is_accepted(address, slot, device->bit))
+		if (is_accepted(address, slot, &gc_accepted[device->ordinal]))
 			continue;
 
 		struct gc_place place = gc_place_of(address, device);
@@ -184,17 +168,17 @@ GC_OUT_OF_LINE static void examine_all(struct gc_check *check, const struct gc_c
 bool gc_check_pointers(struct gc_check *check, const struct gc_cuda_launch *launch, uint64_t words[GC_HISTORY_WORDS])
 {
 	const struct gc_signature *signature = launch->function->signature;
-	const struct gc_slot *slots = signature->slots;
-	uint64_t device_bit = launch->context->device->bit;
-	size_t i = signature->slot_count;
+	const struct gc_address_set *set = &gc_accepted[launch->ordinal];
+	size_t pointers = signature->pointer_count;
 	bool accepted = true;
 
 	/* Backwards, so that the first slots are the ones left in `words`. */
-	for (size_t pointers = signature->pointer_count; gc_unlikely(i > pointers); i--)
-		words[(i - 1) % GC_HISTORY_WORDS] = gc_launch_word(launch, slots[i - 1]);
-	while (i-- > 0) {
-		if (gc_likely(is_accepted(words[i % GC_HISTORY_WORDS] = gc_launch_word(launch, slots[i]), slots[i],
-					  device_bit)))
+	for (size_t i = signature->slot_count; gc_unlikely(i > pointers); i--)
+		words[(i - 1) % GC_HISTORY_WORDS] = gc_launch_word(launch, signature->slots[i - 1]);
+	for (size_t i = pointers; i-- > 0;) {
+		uint64_t address = words[i % GC_HISTORY_WORDS] = gc_launch_word(launch, signature->slots[i]);
+
+		if (gc_likely(is_accepted(address, signature->slots[i], set)))
 			continue;
 		if (!check)
 			return false;

@@ -128,7 +128,7 @@ GC_COLD static void report(struct gc_call *call, const struct loss *loss)
 
 void gc_check_replay(struct gc_call *call, struct gc_executable *executable)
 {
-	if (gc_likely(gc_load(executable->clean_at) == gc_load(gc_graph_losses) + 1))
+	if (gc_likely(gc_executable_is_clean(executable)))
 		return;
 
 	struct loss loss = find_loss(executable, call->thread->base.id);

@@ -97,14 +97,24 @@ GC_COLD static bool continues_in_mappings(uint64_t address, uint64_t extent, uin
 	return true;
 }
 
+static uint64_t room_for(const struct gc_access *access)
+{
+	return access->block->size - (access->address - access->block->base);
+}
+
+/* Compares sizes, because address + size can wrap. */
+static bool fits(const struct gc_transfer *transfer, const struct gc_access *access)
+{
+	return extent_of(transfer, access) <= room_for(access);
+}
+
 static void check_bounds(struct gc_check *check, const struct gc_transfer *transfer, const struct gc_access *access)
 {
 	const struct gc_block *block = access->block;
-	/* Compare sizes, because address + size can wrap. */
-	uint64_t room = block->size - (access->address - block->base);
+	uint64_t room = room_for(access);
 	uint64_t extent = extent_of(transfer, access);
 
-	if (gc_likely(extent <= room) || block->kind == GC_MEMORY_OPAQUE)
+	if (gc_likely(fits(transfer, access)) || block->kind == GC_MEMORY_OPAQUE)
 		return;
 	if (block->kind == GC_MEMORY_MAPPING && continues_in_mappings(access->address, extent, &room))
 		return;
@@ -161,17 +171,20 @@ GC_INLINE void check_access(struct gc_check *check, const struct gc_stream *stre
 		return;
 	access->allocation = place.allocation;
 	access->block = place.block;
-	if (access->address != place.allocation->base && !place.allocation->used_within)
-		place.allocation->used_within = true;
+	gc_note_use_at(place.allocation, access->address);
 	check_bounds(check, transfer, access);
 	if (stream && check->pass != GC_PASS_REFUSED)
 		gc_check_transfer_order(check, stream, access->name, place.allocation);
 }
 
+static bool is_on_wrong_side(const struct gc_access *access)
+{
+	return access->side == GC_SIDE_HOST && access->allocation && is_device_only(access->allocation);
+}
+
 static void check_host_side(struct gc_check *check, const struct gc_access *access)
 {
-	if (access->side == GC_SIDE_HOST && access->allocation && is_device_only(access->allocation) &&
-	    !check->explained && gc_driver_knows(access->address))
+	if (is_on_wrong_side(access) && !check->explained && gc_driver_knows(access->address))
 		report_place(check, &gc_rule_wrong_memory_kind, GC_WARNING, access,
 			     &(struct gc_place){ .address = access->address, .block = access->block },
 			     ", but the call takes host memory there");
@@ -194,12 +207,24 @@ static bool meets(uint64_t shift, uint64_t width, const uint64_t (*levels)[2], s
 	       (steps + 1 < count && meets(stride - rest, width, levels + 1, level_count - 1));
 }
 
-GC_OUT_OF_LINE static void check_overlap(struct gc_check *check, const struct gc_transfer *transfer)
+static uint64_t shift_of(const struct gc_transfer *transfer)
+{
+	return gc_max(transfer->destination.address, transfer->source.address) -
+	       gc_min(transfer->destination.address, transfer->source.address);
+}
+
+static bool may_overlap(const struct gc_transfer *transfer)
+{
+	return transfer->destination.allocation && transfer->destination.allocation == transfer->source.allocation &&
+	       shift_of(transfer) < extent_of(transfer, &transfer->destination);
+}
+
+static void check_overlap(struct gc_check *check, const struct gc_transfer *transfer)
 {
 	const struct gc_access *to = &transfer->destination;
 	const struct gc_access *from = &transfer->source;
 	const uint64_t levels[][2] = { { transfer->depth, to->slice_pitch }, { transfer->height, to->pitch } };
-	uint64_t shift = gc_max(to->address, from->address) - gc_min(to->address, from->address);
+	uint64_t shift = shift_of(transfer);
 	bool same_layout = (transfer->height == 1 || to->pitch == from->pitch) &&
 			   (transfer->depth == 1 || to->slice_pitch == from->slice_pitch);
 
@@ -229,9 +254,26 @@ void gc_check_transfer(struct gc_call *call, const struct gc_stream *stream, str
 		return;
 	check_host_side(check, &transfer->destination);
 	check_host_side(check, &transfer->source);
-	if (transfer->destination.allocation && transfer->destination.allocation == transfer->source.allocation &&
-	    !check->explained)
+	if (may_overlap(transfer) && !check->explained)
 		check_overlap(check, transfer);
+}
+
+/* Finds the allocation, and fails where only the driver or a pool's blocks could settle the matter. */
+GC_INLINE bool access_passes(const struct gc_transfer *transfer, struct gc_access *access)
+{
+	struct gc_block *block = access->side == GC_SIDE_NONE ? NULL : gc_allocation_peek(access->address);
+
+	access->allocation = access->block = block;
+	if (!block)
+		return access->side != GC_SIDE_DEVICE;
+	gc_note_use_at(block, access->address);
+	return !block->freed && !block->divided && fits(transfer, access) && !is_on_wrong_side(access);
+}
+
+bool gc_transfer_passes(struct gc_transfer *transfer)
+{
+	return access_passes(transfer, &transfer->destination) && access_passes(transfer, &transfer->source) &&
+	       !may_overlap(transfer);
 }
 
 void gc_check_refused_export(struct gc_call *call, uint64_t address)

@@ -107,7 +107,8 @@ GC_COLD static void *bind(uintptr_t key, const char *name, const void *function,
 
 void *gc_cudart_target(const char *name, const void *function, uintptr_t caller)
 {
-	uintptr_t key = gc_hash_word(gc_hash_word((uintptr_t)name, caller), (uintptr_t)function) | 1;
+	uintptr_t key = ((caller * GC_HASH_MULTIPLIER ^ (uintptr_t)name) * GC_HASH_MULTIPLIER ^ (uintptr_t)function) |
+			UINT64_C(1) << 63;
 	const struct binding *binding = (const struct binding *)gc_map_find(&bindings, key);
 
 	if (gc_likely(binding && gc_load(binding->generation) == gc_load(generation)))

@@ -36,7 +36,7 @@ GC_COLD static bool report(const char *api, const struct gc_runtime_config *conf
 /* Defines the wrapper NAME, which is reported as API. */
 #define WRAPPER(name, api, type, parameters, config, arguments)                      \
 	GC_EXPORT type name;                                                         \
-	int name parameters                                                          \
+	GC_HOT int name parameters                                                   \
 	{                                                                            \
 		uintptr_t caller = (uintptr_t)__builtin_return_address(0);           \
 		type *target = gc_cudart_target(#name, function, caller);            \

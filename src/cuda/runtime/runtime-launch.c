@@ -38,7 +38,7 @@ GC_INLINE bool run_rules(struct gc_check *check, const struct gc_launch *shape)
 	return passes & gc_check_shared_memory(check, shape, NULL);
 }
 
-GC_HOT bool gc_runtime_launch_is_suspect(const struct gc_runtime_config *config)
+bool gc_runtime_launch_is_suspect(const struct gc_runtime_config *config)
 {
 	struct gc_launch shape = shape_of(config);
 

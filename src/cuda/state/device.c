@@ -1,5 +1,7 @@
 #include "cuda/state/device.h"
 
+#include <string.h>
+
 #include "base/lock.h"
 #include "cuda/driver.h"
 
@@ -90,4 +92,9 @@ const struct gc_device *gc_device_next(const struct gc_device *device)
 		if (gc_load(devices[i].described))
 			return &devices[i];
 	return NULL;
+}
+
+bool gc_device_is_usual(const struct gc_device *device)
+{
+	return memcmp(&device->limits, &gc_limits_of_every_gpu, offsetof(struct gc_device_limits, max_shared)) == 0;
 }

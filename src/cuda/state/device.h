@@ -28,6 +28,9 @@ struct gc_device *gc_device_get(CUdevice ordinal);
 
 /* For a launch whose device is not known. */
 extern const struct gc_device_limits gc_limits_of_every_gpu;
+/* Whether it has those limits, shared memory aside, as every GPU so far does. */
+bool gc_device_is_usual(const struct gc_device *device);
+
 /* The next device that has been seen, or the first for NULL. */
 const struct gc_device *gc_device_next(const struct gc_device *device);
 

@@ -30,6 +30,9 @@ static bool ask_attributes(CUfunction handle, const struct gc_device *device, st
 	facts->limits.registers = ask(handle, CU_FUNC_ATTRIBUTE_NUM_REGS);
 	facts->limits.static_shared = ask(handle, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
 	facts->limits.max_dynamic_shared = ask(handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+	facts->limits.max_dynamic_shared =
+		gc_min(facts->limits.max_dynamic_shared,
+		       device->limits.max_shared - gc_min(facts->limits.static_shared, device->limits.max_shared));
 	if (!device->clusters)
 		return true;
 	facts->needs_cluster = ask(handle, CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET);
@@ -91,7 +94,7 @@ static bool meet(struct gc_function *function, unsigned sm, bool thorough, struc
 	read_image(function, sm, thorough, &(struct reading){ facts, signature->count, marked });
 	signature->from_nvidia = source ? source->from_nvidia : gc_made_by_nvidia_library(gc_stack_here());
 	signature->maybe_jitted = source && source->maybe_jitted;
-	gc_signature_find_slots(signature, function->name, marked);
+	gc_signature_find_slots(&signature, function->name, marked);
 	if (!__atomic_compare_exchange_n(&function->signature, &none, signature, false, __ATOMIC_ACQ_REL,
 					 __ATOMIC_ACQUIRE))
 		gc_signature_free(signature);

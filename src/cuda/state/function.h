@@ -25,12 +25,13 @@ struct gc_function {
 	struct gc_object object;
 	char *name;
 	struct gc_opt_in *opt_ins;
-	struct gc_function *kernel; /* that this function is an instance of, while it lives */
+	GC_CACHE_ALIGNED struct gc_function *kernel; /* that this function is an instance of, while it lives */
+	uint8_t readiness;
 	union {
 		struct gc_function *instances[GC_INSTANCE_SLOTS]; /* a kernel's: a cache, by device */
 		struct {
-			struct gc_kernel_facts facts;
 			struct gc_signature *signature;
+			struct gc_kernel_facts facts;
 			uint64_t occupancy;	   /* see rules/cooperative.c */
 			struct gc_context *ran_in; /* a hint, for a function whose context is not known */
 			/* For the deprecated cuLaunch family. */
@@ -39,7 +40,6 @@ struct gc_function {
 			bool has_legacy_block;
 		};
 	};
-	uint8_t readiness;
 };
 
 /* Records what cuModuleGetFunction or the like returned. `name` may be NULL, and `parent` too if it is unknown. */
@@ -54,14 +54,13 @@ struct gc_function *gc_function_ask(const void *handle);
 /* The live function or kernel, adopted if it was never seen. NULL if it is dead or neither. */
 struct gc_function *gc_function_get(const void *handle);
 
-/* A kernel's function in `context`, from the cache only. */
-GC_INLINE struct gc_function *gc_kernel_cached_instance(const struct gc_function *kernel,
-							const struct gc_context *context)
+/* A kernel's function in the context `home`, on that device, from the cache only. */
+GC_INLINE struct gc_function *gc_kernel_cached_instance(const struct gc_function *kernel, const struct gc_context *home,
+							unsigned ordinal)
 {
-	struct gc_function *function =
-		gc_load(kernel->instances[(unsigned)context->device->ordinal % GC_INSTANCE_SLOTS]);
+	struct gc_function *function = gc_load(kernel->instances[ordinal % GC_INSTANCE_SLOTS]);
 
-	return function && function->kernel == kernel && function->object.context == context->home ? function : NULL;
+	return function && function->kernel == kernel && function->object.context == home ? function : NULL;
 }
 
 /* The same from the driver, which loads the kernel's code there just as a launch would. May be NULL. */

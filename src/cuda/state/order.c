@@ -11,6 +11,8 @@ static struct lane {
 	unsigned streams;
 } lanes[GC_LANES];
 
+uint64_t gc_ticks;
+
 static unsigned lanes_in_use;
 static struct gc_clock host;
 static const struct gc_barrier no_barrier;
@@ -109,7 +111,7 @@ static void catch_up(struct gc_stream *stream)
 void gc_order_enqueue(struct gc_stream *stream)
 {
 	catch_up(stream);
-	gc_count(stream->order.enqueued);
+	gc_order_count(&stream->order);
 }
 
 GC_COLD static void choose_lane(struct gc_stream *stream)
@@ -221,5 +223,5 @@ void gc_order_context_done(struct gc_context *context)
 {
 	gc_order_context_barrier(context);
 	if (context)
-		__atomic_add_fetch(&context->home->order.syncs, 1, __ATOMIC_RELAXED);
+		gc_store(context->home->order.synced_at, gc_tick());
 }

@@ -31,7 +31,7 @@ struct gc_context_order {
 	struct gc_barrier for_legacy;
 	struct gc_barrier for_blocking;
 	struct gc_clock everything;
-	uint64_t syncs; /* how often the host has waited for all of it */
+	uint64_t synced_at; /* gc_ticks just after the host last waited for all of it */
 };
 
 struct gc_stream_order {
@@ -44,6 +44,14 @@ struct gc_stream_order {
 	uint8_t lane;		/* 1 more than its index, or 0 */
 };
 
+/* Counts frees and waits for whole contexts, so that a past launch can be placed among them. */
+extern uint64_t gc_ticks;
+
+static inline uint64_t gc_tick(void)
+{
+	return __atomic_add_fetch(&gc_ticks, 1, __ATOMIC_RELAXED);
+}
+
 /* For a new stream's draft, once its context, role and flags are set. */
 void gc_order_start(struct gc_stream *stream);
 /* Under GC_LOCK_STATE. */
@@ -53,6 +61,15 @@ void gc_order_release(struct gc_stream *stream);
 GC_INLINE bool gc_order_is_current(const struct gc_stream_order *order)
 {
 	return order->barrier_version == gc_load(order->barrier->version);
+}
+
+/* Returns its position. Threads that share a stream may lose a count, which at worst misleads a guess. */
+GC_INLINE uint64_t gc_order_count(struct gc_stream_order *order)
+{
+	uint64_t position = gc_peek(order->enqueued) + 1;
+
+	__atomic_store_n(&order->enqueued, position, __ATOMIC_RELAXED);
+	return position;
 }
 
 /* An operation is enqueued. These calls are for streams that are not being captured. */

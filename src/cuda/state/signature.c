@@ -1,6 +1,7 @@
 #include "cuda/state/signature.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "cuda/memory/history.h"
@@ -19,8 +20,9 @@ struct gc_signature *gc_signature_ask(CUfunction handle)
 	       count < GC_MAX_PARAMETERS)
 		count++;
 
-	struct gc_signature *signature = gc_zalloc(sizeof(*signature) + count * sizeof(signature->parameters[0]));
-	if (!signature || end != CUDA_ERROR_INVALID_VALUE)
+	struct gc_signature *signature = gc_zalloc(sizeof(*signature));
+	if (!signature || end != CUDA_ERROR_INVALID_VALUE ||
+	    !(signature->parameters = gc_zalloc((count + 1) * sizeof(*signature->parameters))))
 		return signature;
 	signature->known = true;
 	signature->count = count;
@@ -46,43 +48,66 @@ static struct gc_parameter_types trusted_types(const struct gc_signature *signat
 	return types;
 }
 
-static void add_slot(struct gc_signature *signature, struct gc_slot slot)
+struct slots {
+	struct gc_slot *items;
+	size_t count;
+};
+
+static void add_slot(struct slots *slots, struct gc_slot slot)
 {
-	if (gc_reserve(&signature->slots, signature->slot_count, sizeof(slot)))
-		signature->slots[signature->slot_count++] = slot;
+	if (gc_reserve(&slots->items, slots->count, sizeof(slot)))
+		slots->items[slots->count++] = slot;
 }
 
-static bool has_slot_in(const struct gc_signature *signature, size_t parameter)
+static bool has_slot_in(const struct slots *slots, size_t parameter)
 {
-	for (size_t i = 0; i < signature->slot_count; i++)
-		if (signature->slots[i].parameter == parameter)
+	for (size_t i = 0; i < slots->count; i++)
+		if (slots->items[i].parameter == parameter)
 			return true;
 	return false;
 }
 
-static void add_evidence(struct gc_signature *signature, const struct gc_parameter_types *types, bool in_structs)
+static void add_evidence(struct slots *slots, const struct gc_signature *signature,
+			 const struct gc_parameter_types *types, bool in_structs)
 {
 	static const char *const numbers[] = { "long", "unsigned long", "long long", "unsigned long long", "double",
 					       NULL };
 
-	for (size_t i = 0; i < signature->count && signature->slot_count < GC_HISTORY_WORDS; i++) {
+	for (size_t i = 0; i < signature->count && slots->count < GC_HISTORY_WORDS; i++) {
 		const struct gc_parameter *parameter = &signature->parameters[i];
 		bool is_number = types->count && gc_matches_any(numbers, types->items[i].text);
 
 		/* A number may still be an address, but is less likely one than a word of no known type. */
 		if ((parameter->size > WORD || is_number) != in_structs || parameter->offset % WORD ||
-		    has_slot_in(signature, i))
+		    has_slot_in(slots, i))
 			continue;
-		for (size_t offset = 0; offset + WORD <= parameter->size && signature->slot_count < GC_HISTORY_WORDS;
+		for (size_t offset = 0; offset + WORD <= parameter->size && slots->count < GC_HISTORY_WORDS;
 		     offset += WORD)
-			add_slot(signature, (struct gc_slot){ .parameter = i,
-							      .offset = offset,
-							      .in_struct = parameter->size > WORD });
+			add_slot(slots, (struct gc_slot){ .parameter = i,
+							  .offset = offset,
+							  .in_struct = parameter->size > WORD });
 	}
 }
 
-void gc_signature_find_slots(struct gc_signature *signature, const char *name, const bool *marked)
+static void keep_slots(struct gc_signature **address, const struct slots *slots)
 {
+	size_t size = slots->count * sizeof(*slots->items);
+	struct gc_signature *grown = size ? gc_allocated(realloc(*address, sizeof(*grown) + size)) : NULL;
+
+	if (grown) {
+		memcpy(grown->slots, slots->items, size);
+		grown->slot_count = slots->count;
+		*address = grown;
+	} else {
+		(*address)->pointer_count = 0;
+	}
+	free(slots->items);
+}
+
+void gc_signature_find_slots(struct gc_signature **address, const char *name, const bool *marked)
+{
+	struct gc_signature *signature = *address;
+	struct slots *slots = &(struct slots){ 0 };
 	struct gc_parameter_types types = trusted_types(signature, name);
 
 	for (size_t i = 0; i < signature->count; i++) {
@@ -92,23 +117,24 @@ void gc_signature_find_slots(struct gc_signature *signature, const char *name, c
 		if (!type.pointers)
 			type.pointers = marked && marked[i] && signature->parameters[i].size == WORD;
 		for (size_t j = 0; j < type.pointers; j++)
-			add_slot(signature, (struct gc_slot){ .parameter = i,
-							      .offset = j * WORD,
-							      .misalignment = type.alignment - 1 });
+			add_slot(slots, (struct gc_slot){ .parameter = i,
+							  .offset = j * WORD,
+							  .misalignment = type.alignment - 1 });
 	}
 	/* NVIDIA's kernels take host addresses and stale pointers that they never follow. */
-	signature->pointer_count = signature->from_nvidia ? 0 : signature->slot_count;
+	signature->pointer_count = signature->from_nvidia ? 0 : slots->count;
 	if (signature->from_nvidia)
-		signature->slot_count = gc_min(signature->slot_count, GC_HISTORY_WORDS);
-	add_evidence(signature, &types, false);
-	add_evidence(signature, &types, true);
+		slots->count = gc_min(slots->count, GC_HISTORY_WORDS);
+	add_evidence(slots, signature, &types, false);
+	add_evidence(slots, signature, &types, true);
 	gc_parameter_types_free(&types);
+	keep_slots(address, slots);
 }
 
 void gc_signature_free(struct gc_signature *signature)
 {
 	if (signature)
-		free(signature->slots);
+		free(signature->parameters);
 	free(signature);
 }
 

@@ -22,7 +22,6 @@ struct gc_signature {
 	/* The slots start with those known to be pointers. A few of unknown type follow, as evidence for a fault. */
 	uint32_t pointer_count;
 	uint32_t slot_count;
-	struct gc_slot *slots;
 
 	bool known; /* the driver told the parameters */
 	bool from_nvidia;
@@ -30,13 +29,14 @@ struct gc_signature {
 	bool launched; /* the checks for a first launch have run */
 	uint32_t packed_size;
 	uint64_t targets_without_code; /* see rules/targets.c */
-	struct gc_parameter parameters[];
+	struct gc_parameter *parameters;
+	struct gc_slot slots[];
 };
 
 /* Asks the driver for the layout. It has no slots yet. NULL for lack of memory. */
 struct gc_signature *gc_signature_ask(CUfunction handle);
-/* `marked` says which parameters the image marks as pointers, or is NULL. */
-void gc_signature_find_slots(struct gc_signature *signature, const char *name, const bool *marked);
+/* `marked` says which parameters the image marks as pointers, or is NULL. The signature may move. */
+void gc_signature_find_slots(struct gc_signature **signature, const char *name, const bool *marked);
 void gc_signature_free(struct gc_signature *signature);
 
 /* Such as "argument 2 (float const*)" or "element 1 of argument 3 (std::array<char*, 2ul>)", on the heap. */

@@ -98,6 +98,17 @@ void gc_event_recorded(struct gc_event *event, struct gc_stream *stream)
 		gc_order_signal_unseen(stream);
 }
 
+void gc_stream_ran(struct gc_stream *stream)
+{
+	struct gc_context *context = stream->object.context;
+
+	gc_device_mark_used(context->device);
+	if (stream->home || gc_options.sync || gc_options.full_origins || !gc_device_is_usual(context->device))
+		return;
+	stream->ordinal = context->device->ordinal;
+	gc_store(stream->home, context->home);
+}
+
 void gc_stream_touched(struct gc_call *call, CUstream handle)
 {
 	struct gc_stream *stream =

@@ -14,12 +14,15 @@ struct gc_capture_member {
 /* Its object's context is the exact one, green or not, and is never NULL while it lives. */
 struct gc_stream {
 	struct gc_object object;
+	char *name;
 	enum gc_stream_role role;
 	bool non_blocking;
+	/* One cache line for the accepting path. */
+	GC_CACHE_ALIGNED struct gc_context *home; /* its context's, once gc_stream_ran has found it ordinary */
+	unsigned ordinal;			  /* of its device, from then on too */
 	struct gc_capture *capture;
 	struct gc_stream_order order;
 	struct gc_capture_member in_capture;
-	char *name;
 };
 
 struct gc_event {
@@ -61,6 +64,20 @@ GC_INLINE uintptr_t gc_stream_key(const struct gc_call *call, CUstream handle)
 	uintptr_t owner = gc_is_per_thread_stream(call, handle) ? call->thread->base.index : 0;
 	return ((uintptr_t)call->thread->current + DEFAULT_STREAM_TAG) ^ (owner << THREAD_SHIFT);
 }
+
+/* The stream, if work on it needs no more than to be counted. Otherwise NULL. */
+GC_INLINE struct gc_stream *gc_ordinary_stream(const struct gc_call *call, CUstream handle)
+{
+	struct gc_stream *stream = (struct gc_stream *)gc_object_peek(gc_stream_key(call, handle));
+
+	if (gc_unlikely(!stream || stream->object.live_kind != GC_KIND_CUstream || !stream->home || stream->capture ||
+			call->thread->captures || !gc_order_is_current(&stream->order)))
+		return NULL;
+	return stream;
+}
+
+/* A kernel, a graph, a copy or a fill has been enqueued. */
+void gc_stream_ran(struct gc_stream *stream);
 
 /* Asks the driver what a default or never-seen handle means now. It must not be a destroyed stream. May be NULL. */
 GC_COLD struct gc_stream *gc_stream_ask(struct gc_call *call, CUstream handle);
