@@ -2,60 +2,60 @@
 
 enum { GRANULE = 1 << GC_GRANULE_SHIFT };
 
-uintptr_t gc_no_addresses[GC_GRANULES_PER_REGION];
+/* Shared, and never written once a set exists. */
+static uint64_t no_units[GC_WORDS_PER_GRANULE];
+static uint64_t all_units[GC_WORDS_PER_GRANULE] = { [0 ... GC_WORDS_PER_GRANULE - 1] = UINT64_MAX };
+static uint64_t **no_granules;
 
-/* Shared by the granules that are wholly in a set, which then need no table of their own. */
-static const uintptr_t every_unit[GC_WORDS_PER_GRANULE] = { [0 ... GC_WORDS_PER_GRANULE - 1] = UINTPTR_MAX };
-
-/* A link is no pointer, so this keeps the tables reachable for leak checkers. */
-static uintptr_t *newest_table __attribute__((used));
-
-static uintptr_t link_to(const uintptr_t *table)
+static void *table_of(void *link, size_t count)
 {
-	return (uintptr_t)table - (uintptr_t)gc_no_addresses;
+	void **table = gc_zalloc(count * sizeof(*table));
+
+	for (size_t i = 0; table && i < count; i++)
+		table[i] = link;
+	return table;
 }
 
-static bool make_table(uintptr_t *link, size_t words)
+struct gc_address_set *gc_address_set_new(void)
 {
-	uintptr_t *table = gc_zalloc((words + 1) * sizeof(*table));
-
-	if (!table)
-		return false;
-	table[words] = (uintptr_t)newest_table;
-	newest_table = table;
-	gc_store(*link, link_to(table));
-	return true;
+	if (!no_granules)
+		no_granules = table_of(no_units, GC_SET_GRANULES);
+	return no_granules ? table_of(no_granules, GC_SET_REGIONS) : NULL;
 }
 
 /* From `first` to `last`, which are in one granule. */
-static void mark(uintptr_t *words, uint64_t first, uint64_t last, bool member)
+static void mark(uint64_t *words, uint64_t first, uint64_t last, bool member)
 {
 	unsigned from = first % GRANULE >> GC_UNIT_SHIFT;
 	unsigned to = last % GRANULE >> GC_UNIT_SHIFT;
 
 	for (unsigned word = from / 64; word <= to / 64; word++) {
-		uintptr_t mask = UINTPTR_MAX;
+		uint64_t mask = UINT64_MAX;
 
 		if (word == from / 64)
 			mask <<= from % 64;
 		if (word == to / 64)
-			mask &= UINTPTR_MAX >> (63 - to % 64);
+			mask &= UINT64_MAX >> (63 - to % 64);
 		gc_store(words[word], member ? words[word] | mask : words[word] & ~mask);
 	}
 }
 
 static void change_granule(struct gc_address_set *set, uint64_t first, uint64_t last, bool member)
 {
-	uintptr_t *region = &set->regions[first >> GC_REGION_SHIFT];
+	uint64_t **granules = set->regions[first >> 32];
 
-	if (!*region && !(member && make_table(region, GC_GRANULES_PER_REGION)))
+	if (granules == no_granules && !(member && (granules = table_of(no_units, GC_SET_GRANULES))))
 		return;
+	gc_store(set->regions[first >> 32], granules);
 
-	uintptr_t *granule = &gc_address_table(*region)[(first >> GC_GRANULE_SHIFT) % GC_GRANULES_PER_REGION];
-	if (*granule == link_to(every_unit) || (!*granule && last - first == GRANULE - 1))
-		gc_store(*granule, member ? link_to(every_unit) : 0);
-	else if (*granule || (member && make_table(granule, GC_WORDS_PER_GRANULE)))
-		mark(gc_address_table(*granule), first, last, member);
+	uint64_t **granule = &granules[(first >> GC_GRANULE_SHIFT) % GC_SET_GRANULES];
+	uint64_t *words = *granule;
+	if (words == all_units || (words == no_units && last - first == GRANULE - 1))
+		words = member ? all_units : no_units;
+	else if (words != no_units || (member && (words = gc_zalloc(sizeof(no_units)))))
+		mark(words, first, last, member);
+	if (words)
+		gc_store(*granule, words);
 }
 
 static void change(struct gc_address_set *set, struct gc_range range, bool member)

@@ -7,29 +7,28 @@
 #include "base/ranges.h"
 
 enum {
+	/* Split at half a word, so that the first two indexes need no masks. */
+	GC_SET_REGIONS = 1 << (GC_ADDRESS_BITS - 32),
+	GC_SET_GRANULES = 1 << (32 - GC_GRANULE_SHIFT),
+
 	GC_UNIT_SHIFT = 9,
 	GC_UNIT = 1 << GC_UNIT_SHIFT,
 	GC_WORDS_PER_GRANULE = 1 << (GC_GRANULE_SHIFT - GC_UNIT_SHIFT - 6)
 };
 
-/* Each link is a distance from gc_no_addresses, so that 0 leads to an empty table. Tables are never freed. */
+/* No link is NULL: where there are no members, it leads to a shared empty table. Tables are never freed. */
 struct gc_address_set {
-	uintptr_t regions[GC_REGIONS];
+	uint64_t **regions[GC_SET_REGIONS];
 };
 
-extern uintptr_t gc_no_addresses[GC_GRANULES_PER_REGION];
-
-GC_INLINE uintptr_t *gc_address_table(uintptr_t link)
-{
-	return (uintptr_t *)((uintptr_t)gc_no_addresses + link);
-}
+/* NULL for lack of memory. */
+struct gc_address_set *gc_address_set_new(void);
 
 /* Only the low GC_ADDRESS_BITS count. */
 GC_INLINE bool gc_address_set_has(const struct gc_address_set *set, uint64_t address)
 {
-	const uintptr_t *granules = gc_address_table(gc_peek(set->regions[(address >> GC_REGION_SHIFT) % GC_REGIONS]));
-	const uintptr_t *words =
-		gc_address_table(gc_peek(granules[(address >> GC_GRANULE_SHIFT) % GC_GRANULES_PER_REGION]));
+	uint64_t **granules = gc_peek(set->regions[(uint16_t)(address >> 32)]);
+	uint64_t *words = gc_peek(granules[(uint32_t)address >> GC_GRANULE_SHIFT]);
 
 	return gc_peek(words[(address >> (GC_UNIT_SHIFT + 6)) % GC_WORDS_PER_GRANULE]) >>
 		       (address >> GC_UNIT_SHIFT) % 64 &

@@ -24,9 +24,20 @@
 
 /* For plain fields that one thread writes under a lock and others read without it. */
 #define gc_load(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
-/* The same where nothing else is read on the strength of the value. */
-#define gc_peek(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 #define gc_store(field, value) __atomic_store_n(&(field), (value), __ATOMIC_RELEASE)
+
+#if defined(__SANITIZE_THREAD__)
+#define gc_peek(field) gc_load(field)
+#else
+/*
+ * One look at an aligned field that another thread may be changing, where the old value and the new both do. It is a
+ * plain read, because gcc folds no atomic load into a comparison or an address.
+ */
+#define gc_peek(field) (field)
+#endif
+
+/* Hides a value's history, so that the compiler keeps it in a register as written instead of deriving it again. */
+#define gc_keep(variable) __asm__("" : "+r"(variable))
 
 static inline uint64_t gc_min(uint64_t a, uint64_t b)
 {

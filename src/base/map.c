@@ -4,6 +4,8 @@
 
 enum { FIRST_BITS = 8 };
 
+struct gc_map_node *gc_no_buckets[2];
+
 uint64_t gc_hash_text(uint64_t hash, const char *text)
 {
 	for (; text && *text; text++)
@@ -13,10 +15,10 @@ uint64_t gc_hash_text(uint64_t hash, const char *text)
 
 static size_t bucket_count(const struct gc_map *map)
 {
-	return map->table ? (size_t)1 << (64 - map->shift) : 0;
+	return map->table != gc_no_buckets ? (size_t)1 << (64 - map->shift) : 0;
 }
 
-static void link_node(struct gc_map_table *table, unsigned shift, struct gc_map_node *node)
+static void link_node(struct gc_map_node **table, unsigned shift, struct gc_map_node *node)
 {
 	struct gc_map_node **bucket = gc_map_bucket(table, shift, node->key);
 
@@ -26,15 +28,15 @@ static void link_node(struct gc_map_table *table, unsigned shift, struct gc_map_
 
 static void grow(struct gc_map *map)
 {
-	struct gc_map_table *old = map->table;
-	unsigned shift = old ? map->shift - 1 : 64 - FIRST_BITS;
-	struct gc_map_table *table = gc_zalloc(sizeof(*table) + (sizeof(void *) << (64 - shift)));
+	struct gc_map_node **old = map->table;
+	unsigned shift = old != gc_no_buckets ? map->shift - 1 : 64 - FIRST_BITS;
+	struct gc_map_node **table = gc_zalloc(sizeof(void *) + (sizeof(void *) << (64 - shift)));
 
 	if (!table)
 		return;
-	table->outgrown = old;
+	*table++ = (void *)old;
 	for (size_t i = 0; i < bucket_count(map); i++) {
-		for (struct gc_map_node *node = old->buckets[i], *next; node; node = next) {
+		for (struct gc_map_node *node = old[i], *next; node; node = next) {
 			next = node->next;
 			link_node(table, shift, node);
 		}
@@ -47,7 +49,7 @@ bool gc_map_insert(struct gc_map *map, struct gc_map_node *node, uintptr_t key)
 {
 	if (map->count >= bucket_count(map))
 		grow(map);
-	if (!map->table)
+	if (map->table == gc_no_buckets)
 		return false;
 	gc_store(node->key, key);
 	link_node(map->table, map->shift, node);
@@ -68,14 +70,14 @@ void gc_map_remove(struct gc_map *map, struct gc_map_node *node)
 
 struct gc_map_node *gc_map_next(const struct gc_map *map, const struct gc_map_node *node)
 {
-	struct gc_map_table *table = map->table;
+	struct gc_map_node **table = map->table;
 
 	if (node && node->next)
 		return node->next;
 
-	size_t i = node ? (size_t)(gc_map_bucket(table, map->shift, node->key) - table->buckets) + 1 : 0;
+	size_t i = node ? (size_t)(gc_map_bucket(table, map->shift, node->key) - table) + 1 : 0;
 	for (; i < bucket_count(map); i++)
-		if (table->buckets[i])
-			return table->buckets[i];
+		if (table[i])
+			return table[i];
 	return NULL;
 }

@@ -13,19 +13,22 @@ struct gc_map_node {
 	uintptr_t key;
 };
 
-struct gc_map_table {
-	struct gc_map_table *outgrown; /* kept, for a reader may still be in it */
-	struct gc_map_node *buckets[];
-};
-
 struct gc_map {
-	struct gc_map_table *table;
+	struct gc_map_node *
+		*table; /* the word before it is the table that it outgrew, which a reader may still be in */
 	/* 64 less the table's bits. It falls after the table has grown, so a reader that takes it first stays inside.
 	 */
 	unsigned shift;
 	/* On a line of its own, since readers never need it. */
 	_Alignas(64) size_t count;
 };
+
+/* A map starts as this, so that a lookup need not test for a missing table. */
+extern struct gc_map_node *gc_no_buckets[2];
+#define GC_EMPTY_MAP                                \
+	{                                           \
+		.table = gc_no_buckets, .shift = 63 \
+	}
 
 #define GC_HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
 
@@ -38,21 +41,18 @@ static inline uint64_t gc_hash_word(uint64_t hash, uint64_t word)
 /* NULL hashes as the empty string. */
 uint64_t gc_hash_text(uint64_t hash, const char *text);
 
-GC_INLINE struct gc_map_node **gc_map_bucket(struct gc_map_table *table, unsigned shift, uintptr_t key)
+GC_INLINE struct gc_map_node **gc_map_bucket(struct gc_map_node **table, unsigned shift, uintptr_t key)
 {
-	return &table->buckets[(key * GC_HASH_MULTIPLIER) >> shift];
+	return &table[(key * GC_HASH_MULTIPLIER) >> shift];
 }
 
 GC_INLINE struct gc_map_node *gc_map_find(const struct gc_map *map, uintptr_t key)
 {
 	unsigned shift = gc_load(map->shift);
-	struct gc_map_table *table = gc_load(map->table);
-
-	if (gc_unlikely(!shift))
-		return NULL;
+	struct gc_map_node **table = gc_load(map->table);
 
 	struct gc_map_node *node = gc_load(*gc_map_bucket(table, shift, key));
-	while (gc_likely(node) && gc_unlikely(gc_load(node->key) != key))
+	while (gc_likely(node) && gc_unlikely(gc_peek(node->key) != key))
 		node = gc_load(node->next);
 	return node;
 }

@@ -18,7 +18,7 @@ struct walk {
 	struct gc_trail_draft trail;
 };
 
-static struct gc_map stacks;
+static struct gc_map stacks = GC_EMPTY_MAP;
 
 bool gc_is_own_code(uintptr_t address)
 {

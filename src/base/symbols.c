@@ -18,7 +18,7 @@ struct address {
 };
 
 /* Keyed by module and offset, since after dlclose an address may come to mean other code. */
-static struct gc_map addresses;
+static struct gc_map addresses = GC_EMPTY_MAP;
 
 static struct address *address_record(const char *module, uintptr_t offset)
 {

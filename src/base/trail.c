@@ -15,7 +15,7 @@ struct trail {
 	} steps[];
 };
 
-static struct gc_map trails;
+static struct gc_map trails = GC_EMPTY_MAP;
 
 /*
  * A trail's address, under a tag from its key. The first key is the stack pointer's, and where a trail turns out wrong,

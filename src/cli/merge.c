@@ -27,6 +27,7 @@ void gc_merged_init(struct gc_merged *merged)
 		.findings = json_object_new_array(),
 		.blind_spots = json_object_new_object(),
 		.suppressions = json_object_new_object(),
+		.index = GC_EMPTY_MAP,
 	};
 }
 

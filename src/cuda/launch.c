@@ -50,7 +50,7 @@ static void set_resolved(struct gc_cuda_launch *launch, struct gc_function *func
 	launch->shape.kernel = &facts->limits;
 	launch->shape.device = context ? &context->device->limits : &gc_limits_of_every_gpu;
 	launch->home = context ? context->home : NULL;
-	launch->ordinal = context ? context->device->ordinal : 0;
+	launch->accepted = context ? context->device->accepted : NULL;
 }
 
 /* NULL unless it is known, alive and ready enough. */
@@ -59,8 +59,10 @@ GC_INLINE struct gc_function *cached_function(const void *handle, const struct g
 {
 	struct gc_function *function = (struct gc_function *)gc_object_peek((uintptr_t)handle);
 
-	if (gc_likely(function) && function->object.live_kind == GC_KIND_CUkernel)
-		function = gc_kernel_cached_instance(function, home, ordinal);
+	if (gc_likely(function) && function->object.live_kind != GC_KIND_CUfunction)
+		function = function->object.live_kind == GC_KIND_CUkernel ?
+				   gc_kernel_cached_instance(function, home, ordinal) :
+				   NULL;
 	if (gc_unlikely(!function || function->object.live_kind != GC_KIND_CUfunction ||
 			gc_load(function->readiness) < needed))
 		return NULL;
@@ -88,12 +90,11 @@ bool gc_accept_launch(const struct gc_call *call, struct gc_cuda_launch *launch)
 	struct gc_thread *thread = call->thread;
 	struct gc_stream *stream = gc_ordinary_stream(call, launch->stream_handle);
 
-	if (gc_unlikely(!stream || launch->extra || launch->attribute_count || !thread->history ||
-			thread->launch_reported))
+	if (gc_unlikely(!stream || launch->extra || launch->attribute_count))
 		return false;
-	launch->home = stream->home;
-	launch->ordinal = stream->ordinal;
-	if (!(launch->function = cached_function(launch->handle, launch->home, launch->ordinal, GC_ORDINARY)))
+	launch->home = gc_peek(stream->home);
+	launch->accepted = gc_peek(stream->accepted);
+	if (!(launch->function = cached_function(launch->handle, launch->home, gc_peek(stream->ordinal), GC_ORDINARY)))
 		return false;
 	/* Constants, which an ordinary stream's device has. The kernel's limit on shared memory is within the device's.
 	 */
@@ -104,12 +105,15 @@ bool gc_accept_launch(const struct gc_call *call, struct gc_cuda_launch *launch)
 		return false;
 
 	struct gc_past_launch *past = gc_history_next(thread);
+	gc_keep(past);
+	/* Now, to free the registers. If the arguments need a closer look, the stream has merely skipped a position. */
+	gc_history_describe(past, &launch->function->object, stream, gc_order_count(&stream->order));
 	if (gc_likely(launch->function->signature->count) &&
 	    gc_unlikely(!launch->parameters || !gc_check_argument_array(NULL, launch) ||
 			!gc_check_pointers(NULL, launch, past->words)))
 		return false;
 	gc_count(thread->base.counters.launches);
-	gc_history_commit(thread, past, &launch->function->object, stream, gc_order_count(&stream->order));
+	gc_history_commit(thread);
 	return true;
 }
 
@@ -158,14 +162,12 @@ static bool has_cluster(const struct gc_kernel_facts *facts)
 static void check_contents(struct gc_call *call, struct gc_cuda_launch *launch)
 {
 	struct gc_check *check = &call->check;
-	uint64_t unkept[GC_HISTORY_WORDS];
 
 	gc_check_arguments(check, launch);
 	if (check->pass == GC_PASS_REFUSED)
 		return;
 	if (launch->arguments_readable)
-		gc_check_pointers(check, launch,
-				  gc_has_history(call->thread) ? gc_history_next(call->thread)->words : unkept);
+		launch->all_accepted = gc_check_pointers(check, launch, gc_history_next(call->thread)->words);
 	if (gc_options.targets.count)
 		gc_check_targets(check, launch);
 	if (!launch->function->signature->launched)
@@ -176,7 +178,7 @@ static void run_rules(struct gc_call *call, struct gc_cuda_launch *launch)
 {
 	struct gc_check *check = &call->check;
 
-	launch->arguments_readable = false;
+	launch->arguments_readable = launch->all_accepted = false;
 	gc_check_grid(check, &launch->shape);
 	if (!launch->facts->grid_counts_clusters && !launch->block_unknown)
 		gc_check_block(check, &launch->shape);
@@ -266,12 +268,13 @@ GC_COLD static void wait_for(struct gc_call *call, struct gc_stream *stream)
 
 void gc_record_running(struct gc_call *call, const struct gc_object *launched, struct gc_stream *stream)
 {
-	struct gc_past_launch *past = launched && gc_has_history(call->thread) ? gc_history_next(call->thread) : NULL;
+	struct gc_past_launch *past = gc_history_next(call->thread);
 
 	gc_stream_ran(stream);
-	if (past) {
+	if (launched) {
 		past->stack = gc_options.full_origins ? gc_stack_here() : NULL;
-		gc_history_commit(call->thread, past, launched, stream, gc_peek(stream->order.enqueued));
+		gc_history_describe(past, launched, stream, gc_peek(stream->order.enqueued));
+		gc_history_commit(call->thread);
 	}
 	if (gc_unlikely(call->thread->captures))
 		gc_check_escape(call, stream);
@@ -298,14 +301,17 @@ static void record_function(const struct gc_cuda_launch *launch)
 static void record_uses(const struct gc_cuda_launch *launch)
 {
 	const struct gc_signature *signature = launch->function->signature;
+	gc_stamp stamp = 0;
 
-	for (size_t i = 0; i < signature->pointer_count; i++) {
+	for (size_t i = 0; !launch->all_accepted && i < signature->pointer_count; i++) {
 		uint64_t address = gc_launch_word(launch, signature->slots[i]);
 		struct gc_block *block = gc_allocation_peek(address);
 
-		if (block && block->kind == GC_MEMORY_STREAM_ORDERED &&
-		    !(address == block->base && gc_ends_another_argument(launch, address)))
-			gc_record_use(block, launch->stream, launch->function);
+		if (!block || block->kind != GC_MEMORY_STREAM_ORDERED || block->freed ||
+		    (address == block->base && gc_ends_another_argument(launch, address)))
+			continue;
+		stamp = stamp ? stamp : gc_order_stamp(launch->stream);
+		gc_record_use(block, launch->stream, stamp, launch->function);
 	}
 }
 
@@ -335,7 +341,7 @@ void gc_record_launch(struct gc_call *call, const struct gc_cuda_launch *launch)
 	gc_order_enqueue(launch->stream);
 	if (launch->function && launch->arguments_readable)
 		record_uses(launch);
-	else if (call->thread->history)
+	else
 		memset(gc_history_next(call->thread)->words, 0xff, GC_HISTORY_WORDS * sizeof(uint64_t));
 	record_events(launch);
 	make_subject(call, launch);

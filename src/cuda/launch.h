@@ -20,12 +20,13 @@ struct gc_cuda_launch {
 
 	/* Filled in by gc_check_launch. Any may be NULL except `facts`. */
 	struct gc_stream *stream;
-	struct gc_context *context;   /* that it will run in */
-	struct gc_context *home;      /* that context's */
-	unsigned ordinal;	      /* of its device */
+	struct gc_context *context;	       /* that it will run in */
+	struct gc_context *home;	       /* that context's */
+	const struct gc_address_set *accepted; /* its device's */
 	struct gc_function *function; /* a CUfunction with a signature: for a kernel, its instance in `context` */
 	const struct gc_kernel_facts *facts;
 	bool arguments_readable;
+	bool all_accepted;  /* so none of its pointers is into stream-ordered memory */
 	const char *packed; /* the argument buffer, if there are no `parameters` */
 };
 

@@ -4,13 +4,34 @@
 #include "cuda/headers.h"
 #include "preload/thread.h"
 
+enum { GC_HISTORY_LENGTH = 128, GC_HISTORY_WORDS = 8 };
+
+/*
+ * Only its thread writes it, and a launch with four words writes one cache line. A reader may see an entry half
+ * replaced, which at worst misleads a guess.
+ */
+struct gc_past_launch {
+	const struct gc_object *object; /* a function or an executable graph; stale unless it still has `serial` */
+	const struct gc_stream *stream;
+	uint64_t position; /* among the stream's operations */
+	uint32_t serial;
+	uint32_t ticks;
+	uint64_t words[GC_HISTORY_WORDS]; /* at the first slots of the function's signature */
+	const struct gc_stack *stack;	  /* only where the options ask for it */
+	uint64_t padding[3];
+};
+
 struct gc_thread {
 	struct gc_thread_base base;
-	CUcontext current;		/* the top of the context stack, or NULL where the driver has to be asked */
-	unsigned captures;		/* that it began and that have not ended */
-	bool launch_reported;		/* by the runtime layer, which is still inside that launch */
-	bool relaxed;			/* its capture mode */
-	struct gc_past_launch *history; /* a ring */
+	CUcontext current; /* the top of the context stack, or NULL where the driver has to be asked */
+	union {
+		struct {
+			uint32_t captures;	  /* that it began and that have not ended */
+			uint32_t launch_reported; /* by the runtime layer, which is still inside that launch */
+		};
+		uint64_t unusual; /* either */
+	};
+	bool relaxed; /* its capture mode */
 	uint64_t history_count;
 	int *errno_location;
 	struct gc_lookups { /* its latest run of cuGetProcAddress calls from one module */
@@ -18,6 +39,7 @@ struct gc_thread {
 		unsigned count;
 		int newest_version;
 	} lookups;
+	GC_CACHE_ALIGNED struct gc_past_launch history[GC_HISTORY_LENGTH]; /* a ring; see memory/history.h */
 };
 
 /* NULL until the thread's first call that finds a driver. */

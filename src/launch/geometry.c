@@ -200,14 +200,17 @@ bool gc_check_block(struct gc_check *check, const struct gc_launch *launch)
 	const uint32_t *required = launch->kernel->required_block;
 	const uint64_t *block = launch->block;
 	uint64_t threads = gc_volume(block);
-	bool fits = threads <= device->max_threads && threads <= launch->kernel->max_threads;
-	bool shaped = gc_likely(!required[0]) ||
-		      (block[0] == required[0] && block[1] == required[1] && block[2] == required[2]);
-	if (check && !fits)
-		report_thread_count(check, launch, threads);
-	else if (check && !shaped)
+
+	if (gc_unlikely(threads > launch->kernel->max_threads)) {
+		if (check)
+			report_thread_count(check, launch, threads);
+		return false;
+	}
+	if (gc_likely(!required[0]) || (block[0] == required[0] && block[1] == required[1] && block[2] == required[2]))
+		return true;
+	if (check)
 		report_shape(check, launch);
-	return fits && shaped;
+	return false;
 }
 
 GC_COLD static void report_remainder(struct gc_check *check, const struct gc_launch *launch, int axis)

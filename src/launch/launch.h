@@ -28,7 +28,7 @@ struct gc_device_limits {
 };
 
 struct gc_kernel_limits {
-	uint32_t max_threads;
+	uint32_t max_threads; /* no more than the device's */
 	uint32_t registers;
 	uint32_t static_shared;
 	uint32_t max_dynamic_shared;

@@ -34,6 +34,7 @@ GC_COLD static void report(struct gc_check *check, const struct gc_launch *launc
 	if (dynamic > UINT32_MAX && terms->cuts_shared_size) {
 		gc_say(finding, ", which does not fit 32 bits: the runtime cuts it to %" PRIu32 " B",
 		       (uint32_t)dynamic);
+		limit = gc_min(limit, UINT32_MAX);
 		gc_advise(finding, "Look for an overflow or a negative count where the size is computed.");
 	} else if (total > limit) {
 		gc_say(finding, ", more than %s has (%" PRIu64 " B per %s)", terms->this_device, limit,

@@ -138,6 +138,8 @@ static void record(const struct gc_cl_call *call, cl_uint index, const struct gc
 		return;
 
 	struct gc_cl_kernel *kernel = call->kernel->kernel;
+	if (buffer && buffer->context != call->kernel->context)
+		kernel->checked_at = 0;
 	argument->set = true;
 	argument->buffer = buffer;
 	argument->buffer_serial = buffer ? buffer->serial : 0;
@@ -206,14 +208,12 @@ GC_COLD static void check_buffer(struct gc_cl_call *call, cl_uint index, const s
 		report_dead(call, index, &buffer, GC_ERROR);
 }
 
-void gc_cl_check_arguments(struct gc_cl_call *call)
+/* Returns whether all are in order. */
+GC_OUT_OF_LINE static bool check_each(struct gc_cl_call *call)
 {
 	const struct gc_cl_kernel *kernel = call->kernel->kernel;
-	bool refused = call->check.pass == GC_PASS_REFUSED && call->status == CL_INVALID_KERNEL_ARGS;
 
-	if (!gc_cl_arguments_are_seen() && !refused)
-		return;
-	for (cl_uint i = 0; i < kernel->argument_count && !call->check.explained; i++) {
+	for (cl_uint i = 0; i < kernel->argument_count; i++) {
 		const struct gc_cl_argument *argument = &kernel->arguments[i];
 		const struct gc_cl_object *buffer = argument->buffer;
 
@@ -222,5 +222,20 @@ void gc_cl_check_arguments(struct gc_cl_call *call)
 		else if (buffer && gc_unlikely(gc_load(buffer->serial) != argument->buffer_serial ||
 					       !gc_load(buffer->live) || buffer->context != call->kernel->context))
 			check_buffer(call, i, argument);
+		else
+			continue;
+		if (call->check.explained)
+			return false;
 	}
+	return true;
+}
+
+void gc_cl_check_arguments(struct gc_cl_call *call)
+{
+	struct gc_cl_kernel *kernel = call->kernel->kernel;
+	bool refused = call->check.pass == GC_PASS_REFUSED && call->status == CL_INVALID_KERNEL_ARGS;
+	uint64_t losses = gc_load(gc_cl_buffer_losses);
+
+	if (gc_load(kernel->checked_at) != losses + 1 && (gc_cl_arguments_are_seen() || refused) && check_each(call))
+		gc_store(kernel->checked_at, losses + 1);
 }

@@ -26,6 +26,7 @@ struct gc_cl_kernel {
 	struct gc_cl_build *builds; /* none if they are not known */
 	size_t build_count;
 	uint64_t local_size; /* of all its arguments */
+	uint64_t checked_at; /* gc_cl_buffer_losses, plus 1, when all its arguments were last found in order */
 	cl_uint argument_count;
 	struct gc_cl_argument arguments[];
 };

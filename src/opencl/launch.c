@@ -107,12 +107,13 @@ static void check(struct gc_cl_call *call, struct range *range)
 	if (!built)
 		return;
 
+	const struct gc_device_limits *device = &call->queue->queue.device->device->limits;
 	struct gc_kernel_limits limits = *built;
 	/* NVIDIA's runtime gives 256 for kernels that run with 1024, and programs rely on that. */
-	if (call->check.pass != GC_PASS_REFUSED)
-		limits.max_threads = UINT32_MAX;
+	limits.max_threads =
+		gc_min(call->check.pass == GC_PASS_REFUSED ? limits.max_threads : UINT32_MAX, device->max_threads);
 	range->shape.kernel = &limits;
-	range->shape.device = &call->queue->queue.device->device->limits;
+	range->shape.device = device;
 	range->shape.dynamic_shared = gc_cl_arguments_are_seen() ? call->kernel->kernel->local_size : 0;
 	if (gc_unlikely(!range->dimensions))
 		report(call, &gc_rule_zero_volume_grid, "with a work_dim of 0");

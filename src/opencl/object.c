@@ -13,7 +13,9 @@ const char *const gc_cl_kind_names[GC_CL_KIND_COUNT] = {
 	[GC_KIND_cl_sampler] = "sampler",  [GC_KIND_cl_event] = "event",
 };
 
-struct gc_map gc_cl_objects;
+struct gc_map gc_cl_objects = GC_EMPTY_MAP;
+
+uint64_t gc_cl_buffer_losses;
 
 static struct gc_pool records = { .size = sizeof(struct gc_cl_object) };
 static uint64_t last_serial;
@@ -75,6 +77,8 @@ static void end_if_unused(struct gc_cl_object *object, const struct gc_stack *st
 	if (object->references > 0 || object->dependants)
 		return;
 	gc_store(object->live, false);
+	if (object->kind == GC_KIND_cl_mem)
+		gc_store(gc_cl_buffer_losses, gc_cl_buffer_losses + 1);
 	/* Its own last release says more than that of an event which happened to outlast it. */
 	if (!object->destroyed)
 		object->destroyed = stack;

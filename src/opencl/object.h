@@ -68,6 +68,8 @@ struct gc_cl_object {
 };
 
 extern struct gc_map gc_cl_objects;
+/* How many buffers have ended. */
+extern uint64_t gc_cl_buffer_losses;
 
 /* The record at that address, of any kind, live or dead. It may miss one while another thread changes the table. */
 GC_INLINE struct gc_cl_object *gc_cl_peek(const void *handle)

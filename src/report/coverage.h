@@ -11,7 +11,16 @@ struct gc_counters {
 };
 
 /* Only the owning thread may count. */
-#define gc_count(counter) __atomic_store_n(&(counter), (counter) + 1, __ATOMIC_RELAXED)
+GC_INLINE void gc_count_at(uint64_t *counter)
+{
+#if defined(__x86_64__)
+	/* A relaxed load and store, which compilers will not make one instruction. */
+	__asm__("incq %0" : "+m"(*counter));
+#else
+	__atomic_store_n(counter, *counter + 1, __ATOMIC_RELAXED);
+#endif
+}
+#define gc_count(counter) gc_count_at(&(counter))
 
 /* The counters must last as long as the process. */
 void gc_coverage_add_counters(struct gc_counters *counters);

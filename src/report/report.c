@@ -27,7 +27,7 @@ static struct report {
 	bool closed;
 	bool wanted; /* a file is to be written */
 	bool failed;
-} report;
+} report = { .keys = GC_EMPTY_MAP };
 
 /* The parent's findings, kept reachable for leak checkers. */
 static struct report inherited __attribute__((used));
@@ -156,7 +156,7 @@ bool gc_report_close(void)
 void gc_report_restart(void)
 {
 	inherited = report;
-	report = (struct report){ 0 };
+	report = (struct report){ .keys = GC_EMPTY_MAP };
 	gc_report_file_restart();
 	gc_coverage_restart();
 	GC_JSON_FOREACH(line, gc_suppressions())

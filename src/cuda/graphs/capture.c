@@ -36,8 +36,10 @@ CUstreamCaptureStatus gc_capture_status(const struct gc_stream *stream)
 
 static void join(struct gc_capture *capture, struct gc_stream *stream, struct gc_origin origin)
 {
-	stream->in_capture = (struct gc_capture_member){ .next = capture->members, .forked = origin, .pending = true };
+	stream->in_capture = (struct gc_capture_member){ .next = capture->members, .forked = origin };
+	stream->unjoined = true;
 	capture->members = stream;
+	gc_store(stream->home, NULL);
 	gc_store(stream->capture, capture);
 }
 
@@ -76,7 +78,7 @@ void gc_capture_waited(struct gc_call *call, struct gc_stream *stream, const str
 	if (stream->capture) {
 		if (source && source != stream && source->capture == stream->capture &&
 		    event->position == source->order.enqueued)
-			source->in_capture.pending = false;
+			source->unjoined = false;
 		return;
 	}
 
@@ -126,7 +128,7 @@ void gc_capture_leave(struct gc_stream *stream)
 static void add_node(struct gc_stream *stream, struct gc_object *graph, struct gc_work *work)
 {
 	gc_order_count(&stream->order);
-	stream->in_capture.pending = true;
+	stream->unjoined = true;
 	stream->in_capture.last_node = ask(stream).last_node;
 	gc_node_added(graph, stream->in_capture.last_node, work);
 }

@@ -50,12 +50,12 @@ bool accept_cuGraphLaunch(const struct gc_call *call, const struct cuGraphLaunch
 	struct gc_stream *stream = gc_ordinary_stream(call, args->hStream);
 	struct gc_thread *thread = call->thread;
 
-	if (gc_unlikely(!stream || !thread->history || !executable ||
-			executable->object.live_kind != GC_KIND_CUgraphExec || !gc_executable_is_clean(executable) ||
-			!executable->use_id || executable->uses_ordered_memory || executable->orders_unseen ||
-			executable->last_stream != stream->object.serial))
+	if (gc_unlikely(!stream || !executable || executable->object.live_kind != GC_KIND_CUgraphExec ||
+			!gc_executable_is_clean(executable) || !executable->use_id || executable->uses_ordered_memory ||
+			executable->orders_unseen || executable->last_stream != stream->object.serial))
 		return false;
-	gc_history_commit(thread, gc_history_next(thread), &executable->object, stream, gc_order_count(&stream->order));
+	gc_history_describe(gc_history_next(thread), &executable->object, stream, gc_order_count(&stream->order));
+	gc_history_commit(thread);
 	return true;
 }
 

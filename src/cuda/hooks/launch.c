@@ -27,7 +27,7 @@ static void finish(struct gc_call *call, struct gc_cuda_launch *launch)
 		call->thread->base.counters.launches--;
 }
 
-static void run(struct gc_call *call, struct gc_cuda_launch *launch)
+GC_HOT GC_OUT_OF_LINE static void run(struct gc_call *call, struct gc_cuda_launch *launch)
 {
 	begin(call, launch);
 	gc_forward(call);

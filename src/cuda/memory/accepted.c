@@ -4,8 +4,6 @@
 
 enum { GRANULE = 1 << GC_GRANULE_SHIFT };
 
-struct gc_address_set gc_accepted[GC_MAX_DEVICES];
-
 static bool can_be_accepted(const struct gc_block *block, const struct gc_device *device)
 {
 	return !gc_load(block->freed) && gc_load(block->entry.range.size) && !gc_load(block->divided) &&
@@ -39,7 +37,7 @@ void gc_accept(struct gc_block *block, uint64_t address, const struct gc_device 
 	/* Another thread may have freed it or withdrawn access since we looked. */
 	if (!can_be_accepted(block, device) || !units.size)
 		return;
-	gc_address_set_add(&gc_accepted[device->ordinal], units);
+	gc_address_set_add(device->accepted, units);
 	block->first_accepted = block->accepted_on ? gc_min(block->first_accepted, granule) : granule;
 	block->last_accepted = block->accepted_on ? gc_max(block->last_accepted, granule) : granule;
 	gc_store(block->accepted_on, block->accepted_on | device->bit);
@@ -51,6 +49,6 @@ void gc_withdraw(struct gc_block *block)
 	uint64_t end = gc_min(block->base + block->size, ((uint64_t)block->last_accepted + 1) * GRANULE);
 
 	for (; block->accepted_on; gc_store(block->accepted_on, block->accepted_on & (block->accepted_on - 1)))
-		gc_address_set_remove(&gc_accepted[__builtin_ctzll(block->accepted_on)],
+		gc_address_set_remove(gc_device_get(__builtin_ctzll(block->accepted_on))->accepted,
 				      (struct gc_range){ start, end - start });
 }

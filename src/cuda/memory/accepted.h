@@ -1,11 +1,8 @@
-/* For each device, the addresses that a kernel can be given with no further look: a cache of the pointer rules'
- * verdicts. */
+/* Each device's `accepted` has the addresses that a kernel can be given with no further look: a cache of the pointer
+ * rules' verdicts. */
 #pragma once
 
-#include "base/address-set.h"
 #include "cuda/memory/block.h"
-
-extern struct gc_address_set gc_accepted[GC_MAX_DEVICES];
 
 /* `address` has passed on `device`. Accepts it and its neighbours in the allocation, if nothing else is watching that.
  */

@@ -35,7 +35,7 @@ struct gc_block {
 	uint32_t freed_at;	    /* gc_ticks just after */
 	struct gc_context *context; /* that it dies with */
 	uint64_t reached_by;	    /* devices that are known to have access; a cache */
-	/* The devices whose gc_accepted has some of it, within these granules. */
+	/* The devices whose `accepted` has some of it, within these granules. */
 	uint64_t accepted_on;
 	uint32_t first_accepted, last_accepted;
 	struct gc_object *owner; /* its pool, or the module of a global; pinned */

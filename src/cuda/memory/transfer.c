@@ -83,13 +83,19 @@ static bool host_waits(const struct gc_call *call, const struct gc_transfer *tra
 	return may_be_host(&transfer->destination) || may_be_host(&transfer->source);
 }
 
+static void record_use(struct gc_block *allocation, struct gc_stream *stream)
+{
+	if (gc_copy_needs_order(allocation, stream->object.context->home) && !allocation->freed)
+		gc_record_use(allocation, stream, gc_order_stamp(stream), NULL);
+}
+
 static void record(struct gc_call *call, struct gc_stream *stream, const struct gc_transfer *transfer)
 {
 	struct gc_block *destination = transfer->destination.allocation;
 
 	gc_order_enqueue(stream);
-	gc_record_use(destination, stream, NULL);
-	gc_record_use(transfer->source.allocation, stream, NULL);
+	record_use(destination, stream);
+	record_use(transfer->source.allocation, stream);
 	if (!host_waits(call, transfer))
 		return;
 	gc_order_stream_done(stream);

@@ -15,7 +15,7 @@ static struct gc_finding *begin(struct gc_check *check, const struct gc_signatur
 
 	if (!finding)
 		return NULL;
-	gc_say(finding, "%s takes %u parameter%s", gc_kernel_of(finding), signature->count,
+	gc_say(finding, "%s takes %zu parameter%s", gc_kernel_of(finding), signature->count,
 	       signature->count == 1 ? "" : "s");
 	gc_datum(finding, "parameters", signature->count);
 	return finding;
@@ -125,18 +125,26 @@ static bool probe_array(struct gc_check *check, const struct gc_cuda_launch *lau
 	return true;
 }
 
-/* Most arguments are in the callers' frames, just above ours, and need no lookup. */
-GC_INLINE bool are_on_the_stack(void *const *first, void *const *last)
+/* Most arguments are in the callers' frames. No device memory shares a granule with those, so they need no lookup. */
+GC_INLINE bool are_on_the_stack(void *const *entries, size_t count)
 {
-	enum { NEARBY = 64 << 10 };
-	uintptr_t stack = gc_stack_pointer();
-	uintptr_t distances = 0;
+	void *const *upper_half = entries + count / 2;
+	uintptr_t bits_of_any = gc_stack_pointer();
+	uintptr_t bits_of_all = bits_of_any;
+	ptrdiff_t i = (ptrdiff_t)((count - 1) / 2);
 
-	/* From both ends, which halves the loop's own cost. */
-	do
-		distances |= ((uintptr_t)*first - stack) | ((uintptr_t)*last - stack);
-	while (++first <= --last);
-	return distances < NEARBY;
+	/* Two at a time, which halves the loop's own cost. */
+	gc_keep(upper_half);
+	do {
+		bits_of_any |= (uintptr_t)entries[i];
+		gc_keep(bits_of_any);
+		bits_of_any |= (uintptr_t)upper_half[i];
+		gc_keep(i);
+		bits_of_all &= (uintptr_t)entries[i];
+		gc_keep(bits_of_all);
+		bits_of_all &= (uintptr_t)upper_half[i];
+	} while (--i >= 0);
+	return (bits_of_any ^ bits_of_all) >> GC_GRANULE_SHIFT == 0;
 }
 
 bool gc_check_argument_array(struct gc_check *check, const struct gc_cuda_launch *launch)
@@ -144,7 +152,7 @@ bool gc_check_argument_array(struct gc_check *check, const struct gc_cuda_launch
 	const struct gc_signature *signature = launch->function->signature;
 	size_t count = signature->count;
 
-	if (!count || gc_likely(are_on_the_stack(launch->parameters, launch->parameters + count - 1)))
+	if (!count || gc_likely(are_on_the_stack(launch->parameters, count)))
 		return true;
 	for (size_t i = 0; i < count; i++) {
 		const void *entry = launch->parameters[i];

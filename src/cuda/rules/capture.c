@@ -142,7 +142,7 @@ static const struct gc_stream *unjoined_member(const struct gc_capture *capture,
 	GC_LOCKED(GC_LOCK_STATE);
 
 	for (const struct gc_stream *member = capture->members; member; member = member->in_capture.next)
-		if (member != capture->origin && member->in_capture.pending && (!found || member->in_capture.last_node))
+		if (member != capture->origin && member->unjoined && (!found || member->in_capture.last_node))
 			found = member;
 
 	const struct gc_node *node =

@@ -88,12 +88,11 @@ static struct lineup gather(const struct gc_thread *only)
 	GC_LOCKED(GC_LOCK_STATE);
 
 	for (const struct gc_thread *thread = NULL; (thread = gc_thread_next(thread));) {
-		const struct gc_past_launch *history = !only || thread == only ? gc_load(thread->history) : NULL;
-		uint64_t count = history ? gc_load(thread->history_count) : 0;
+		uint64_t count = !only || thread == only ? gc_load(thread->history_count) : 0;
 
 		/* The oldest entry is the one being overwritten. */
 		for (size_t age = 0; age < gc_min(count, only ? 1 : GC_HISTORY_LENGTH - 1); age++)
-			add_if_pending(&lineup, history[(count - 1 - age) % GC_HISTORY_LENGTH], age);
+			add_if_pending(&lineup, thread->history[(count - 1 - age) % GC_HISTORY_LENGTH], age);
 	}
 	return lineup;
 }

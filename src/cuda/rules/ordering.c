@@ -17,14 +17,10 @@ GC_RULE(unordered_stream_access) = {
 		   "kernel<<<1, 256, 0, a>>>(data); cudaFreeAsync(data, a); // fixed",
 };
 
-void gc_record_use(struct gc_block *block, struct gc_stream *stream, const struct gc_function *kernel)
+void gc_record_use(struct gc_block *block, const struct gc_stream *stream, gc_stamp stamp,
+		   const struct gc_function *kernel)
 {
-	if (!block || block->freed ||
-	    !(kernel ? block->kind == GC_MEMORY_STREAM_ORDERED :
-		       gc_copy_needs_order(block, stream->object.context->home)))
-		return;
-
-	gc_stamp earlier = __atomic_exchange_n(&block->last_use, gc_order_stamp(stream), __ATOMIC_ACQ_REL);
+	gc_stamp earlier = __atomic_exchange_n(&block->last_use, stamp, __ATOMIC_ACQ_REL);
 	struct gc_clock *uses = gc_order_precedes(earlier, stream) ? NULL : gc_clock_at(&block->earlier_uses);
 	if (uses)
 		gc_stamp_raise(&uses->lanes[earlier % GC_LANES], earlier);

@@ -19,8 +19,9 @@ void gc_check_replay_order(struct gc_check *check, const struct gc_stream *strea
 /* `stream` is NULL for a synchronous call. */
 void gc_check_free_order(struct gc_check *check, const struct gc_stream *stream, const struct gc_block *allocation);
 
-/* The operation just enqueued uses `allocation`, which may be NULL. `kernel` is NULL for a copy or fill. */
-void gc_record_use(struct gc_block *allocation, struct gc_stream *stream, const struct gc_function *kernel);
+/* The operation with this stamp uses `allocation`. `kernel` is NULL for a copy or fill. */
+void gc_record_use(struct gc_block *allocation, const struct gc_stream *stream, gc_stamp stamp,
+		   const struct gc_function *kernel);
 
 /* Whether `address` is the end of a block that another pointer argument is in, as with (begin, end). */
 bool gc_ends_another_argument(const struct gc_cuda_launch *launch, uint64_t address);

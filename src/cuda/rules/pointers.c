@@ -119,8 +119,7 @@ GC_COLD static void report(struct gc_check *check, const struct gc_rule *rule, e
 
 GC_INLINE bool is_accepted(uint64_t address, struct gc_slot slot, const struct gc_address_set *accepted)
 {
-	return gc_likely(!((uint16_t)address & slot.misalignment)) &&
-	       (gc_likely(gc_address_set_has(accepted, address)) || !address);
+	return gc_likely(!((uint16_t)address & slot.misalignment)) && gc_likely(gc_address_set_has(accepted, address));
 }
 
 /* Returns the rule that it breaks, or NULL. */
@@ -154,7 +153,7 @@ GC_OUT_OF_LINE static void examine_all(struct gc_check *check, const struct gc_c
 		struct gc_slot slot = signature->slots[i];
 		uint64_t address = gc_launch_word(launch, slot);
 
-		if (is_accepted(address, slot, &gc_accepted[device->ordinal]))
+		if (!address || is_accepted(address, slot, device->accepted))
 			continue;
 
 		struct gc_place place = gc_place_of(address, device);
@@ -168,23 +167,26 @@ GC_OUT_OF_LINE static void examine_all(struct gc_check *check, const struct gc_c
 bool gc_check_pointers(struct gc_check *check, const struct gc_cuda_launch *launch, uint64_t words[GC_HISTORY_WORDS])
 {
 	const struct gc_signature *signature = launch->function->signature;
-	const struct gc_address_set *set = &gc_accepted[launch->ordinal];
-	size_t pointers = signature->pointer_count;
+	const struct gc_slot *slots = signature->slots;
 	bool accepted = true;
 
-	/* Backwards, so that the first slots are the ones left in `words`. */
-	for (size_t i = signature->slot_count; gc_unlikely(i > pointers); i--)
-		words[(i - 1) % GC_HISTORY_WORDS] = gc_launch_word(launch, signature->slots[i - 1]);
-	for (size_t i = pointers; i-- > 0;) {
-		uint64_t address = words[i % GC_HISTORY_WORDS] = gc_launch_word(launch, signature->slots[i]);
-
-		if (gc_likely(is_accepted(address, signature->slots[i], set)))
+	for (ptrdiff_t i = signature->kept_pointer_count; --i >= 0;) {
+		gc_keep(i);
+		if (gc_likely(is_accepted(words[i] = gc_launch_word(launch, slots[i]), slots[i], launch->accepted)))
 			continue;
 		if (!check)
 			return false;
 		accepted = false;
 	}
-	if (!accepted)
+	/* The rest are pointers that the history has no room for, or words that are only evidence. */
+	for (size_t i = signature->kept_pointer_count; gc_unlikely(i < signature->slot_count); i++) {
+		uint64_t word = gc_launch_word(launch, slots[i]);
+
+		if (i < GC_HISTORY_WORDS)
+			words[i] = word;
+		accepted &= i >= signature->pointer_count || is_accepted(word, slots[i], launch->accepted);
+	}
+	if (check && !accepted)
 		examine_all(check, launch);
 	return accepted;
 }

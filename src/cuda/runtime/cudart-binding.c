@@ -20,7 +20,7 @@ struct binding {
 	void *target;
 };
 
-static struct gc_map bindings;
+static struct gc_map bindings = GC_EMPTY_MAP;
 static uint64_t generation = 1;
 
 /* After this, other code that was linked to another cudart may be loaded at the same addresses. */

@@ -20,8 +20,8 @@ static const struct gc_launch_terms terms = {
 const struct gc_device_limits gc_limits_of_every_gpu = {
 	.max_grid = { INT32_MAX, 65535, 65535 },
 	.max_block = { 1024, 1024, 64 },
-	.max_threads = 1024,
-	.max_shared = UINT32_MAX,
+	.max_threads = GC_USUAL_MAX_THREADS,
+	.max_shared = UINT64_MAX,
 	.registers_per_block = 65536,
 	.terms = &terms,
 };
@@ -79,10 +79,14 @@ struct gc_device *gc_device_get(CUdevice ordinal)
 		return NULL;
 
 	GC_LOCKED(GC_LOCK_STATE);
-	if (!device->described) {
-		*device = description;
-		gc_store(device->described, true);
-	}
+	if (device->described)
+		return device;
+	if (!(description.accepted = gc_address_set_new()))
+		return NULL;
+	/* NULL is a valid argument. */
+	gc_address_set_add(description.accepted, (struct gc_range){ 0, GC_UNIT });
+	memcpy(device, &description, offsetof(struct gc_device, described));
+	gc_store(device->described, true);
 	return device;
 }
 

@@ -11,7 +11,7 @@
 /* Each is a few tenths of a millisecond, which a program may pay once for every kernel that it launches. */
 enum { QUICK_PLAIN_SIZE = 4 << 20, QUICK_COMPRESSED_SIZE = 256 << 10 };
 
-const struct gc_kernel_facts gc_no_facts = { .limits = { .max_threads = UINT32_MAX,
+const struct gc_kernel_facts gc_no_facts = { .limits = { .max_threads = GC_USUAL_MAX_THREADS,
 							 .max_dynamic_shared = UINT32_MAX } };
 
 static unsigned ask(CUfunction handle, CUfunction_attribute attribute)

@@ -16,7 +16,7 @@ struct gc_kernel_facts {
 	bool grid_counts_clusters;
 };
 
-/* Forbids nothing. */
+/* Forbids only what every GPU does. */
 extern const struct gc_kernel_facts gc_no_facts;
 
 /*

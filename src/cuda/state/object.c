@@ -7,7 +7,7 @@
 
 enum { DEAD_KEPT_PER_KIND = 4096 };
 
-struct gc_map gc_objects;
+struct gc_map gc_objects = GC_EMPTY_MAP;
 
 static struct kind_state {
 	struct gc_pool pool;

@@ -36,20 +36,26 @@ struct gc_clock *gc_clock_at(struct gc_clock **slot)
 	return existing;
 }
 
-static bool merge(struct gc_clock *into, const struct gc_clock *from, unsigned count)
+/* The first lanes of a clock. The others are 0. */
+struct view {
+	const gc_stamp *lanes;
+	unsigned count;
+};
+
+static bool merge(struct gc_clock *into, struct view from)
 {
 	bool changed = false;
 
-	for (unsigned i = 0; into && from && i < count; i++)
-		changed |= gc_stamp_raise(&into->lanes[i], gc_load(from->lanes[i]));
+	for (unsigned i = 0; into && i < from.count; i++)
+		changed |= gc_stamp_raise(&into->lanes[i], gc_load(from.lanes[i]));
 	return changed;
 }
 
 /* A stream that waits for ever-later stamps would otherwise pass that on to the whole process. */
-static void merge_enqueued(struct gc_clock *into, const struct gc_clock *from)
+static void merge_enqueued(struct gc_clock *into, struct view from)
 {
-	for (unsigned i = 0; from && i < gc_load(lanes_in_use); i++)
-		gc_stamp_raise(&into->lanes[i], gc_min(gc_load(from->lanes[i]), gc_load(lanes[i].last)));
+	for (unsigned i = 0; i < from.count; i++)
+		gc_stamp_raise(&into->lanes[i], gc_min(gc_load(from.lanes[i]), gc_load(lanes[i].last)));
 }
 
 static unsigned widest;
@@ -58,6 +64,18 @@ static unsigned widest;
 static unsigned width(void)
 {
 	return gc_max(gc_load(widest), gc_load(lanes_in_use));
+}
+
+static struct view view_of(const struct gc_clock *clock)
+{
+	return clock ? (struct view){ clock->lanes, width() } : (struct view){ 0 };
+}
+
+static struct view view_of_event(const struct gc_event *event)
+{
+	const struct gc_clock *clock = gc_load(event->clock);
+
+	return clock ? view_of(clock) : (struct view){ event->first_lanes, gc_min(width(), GC_EVENT_LANES) };
 }
 
 static struct gc_context_order *context_order(const struct gc_stream *stream)
@@ -77,9 +95,9 @@ void gc_order_start(struct gc_stream *stream)
 
 void gc_order_release(struct gc_stream *stream)
 {
-	if (stream->order.lane)
-		lanes[stream->order.lane - 1].streams--;
-	stream->order.lane = 0;
+	if (stream->lane)
+		lanes[stream->lane - 1].streams--;
+	stream->lane = 0;
 }
 
 static void publish(const struct gc_stream *stream)
@@ -87,14 +105,14 @@ static void publish(const struct gc_stream *stream)
 	struct gc_context_order *context = context_order(stream);
 	struct gc_barrier *barrier = stream->role == GC_STREAM_LEGACY ? &context->for_blocking : &context->for_legacy;
 
-	merge(&context->everything, stream->order.clock, width());
-	if (!stream->non_blocking && merge(&barrier->clock, stream->order.clock, width()))
+	merge(&context->everything, view_of(gc_load(stream->order.clock)));
+	if (!stream->non_blocking && merge(&barrier->clock, view_of(gc_load(stream->order.clock))))
 		__atomic_add_fetch(&barrier->version, 1, __ATOMIC_RELEASE);
 }
 
-GC_OUT_OF_LINE static void follow(struct gc_stream *stream, const struct gc_clock *clock)
+GC_OUT_OF_LINE static void follow(struct gc_stream *stream, struct view view)
 {
-	if (clock && merge(gc_clock_at(&stream->order.clock), clock, width()))
+	if (view.count && merge(gc_clock_at(&stream->order.clock), view))
 		publish(stream);
 }
 
@@ -104,7 +122,7 @@ static void catch_up(struct gc_stream *stream)
 		return;
 
 	uint64_t version = gc_load(stream->order.barrier->version);
-	follow(stream, &stream->order.barrier->clock);
+	follow(stream, view_of(&stream->order.barrier->clock));
 	gc_store(stream->order.barrier_version, version);
 }
 
@@ -119,7 +137,7 @@ GC_COLD static void choose_lane(struct gc_stream *stream)
 	GC_LOCKED(GC_LOCK_STATE);
 	unsigned best = 0;
 
-	if (stream->order.lane)
+	if (stream->lane)
 		return;
 	/* An empty lane whose last stream has not been waited for would lend its order to the new one. */
 	for (unsigned i = 0, least = UINT32_MAX; i < GC_LANES; i++) {
@@ -134,7 +152,7 @@ GC_COLD static void choose_lane(struct gc_stream *stream)
 	gc_stamp_raise(&lanes[best].last, best);
 	gc_stamp_raise(&host.lanes[best], best);
 	gc_store(lanes_in_use, gc_max(lanes_in_use, best + 1));
-	gc_store(stream->order.lane, best + 1);
+	gc_store(stream->lane, best + 1);
 }
 
 gc_stamp gc_order_stamp(struct gc_stream *stream)
@@ -143,10 +161,10 @@ gc_stamp gc_order_stamp(struct gc_stream *stream)
 
 	if (!clock)
 		return 0;
-	if (!gc_load(stream->order.lane))
+	if (!gc_load(stream->lane))
 		choose_lane(stream);
 
-	unsigned lane = stream->order.lane - 1;
+	unsigned lane = stream->lane - 1;
 	gc_stamp stamp = __atomic_add_fetch(&lanes[lane].last, GC_LANES, __ATOMIC_ACQ_REL);
 	gc_stamp_raise(&clock->lanes[lane], stamp);
 	publish(stream);
@@ -170,15 +188,18 @@ void gc_order_record(struct gc_event *event, struct gc_stream *stream)
 	catch_up(stream);
 
 	const struct gc_clock *source = gc_load(stream->order.clock);
-	struct gc_clock *clock = source ? gc_clock_at(&event->clock) : event->clock;
-	for (unsigned i = 0, count = clock ? width() : 0; i < count; i++)
-		gc_store(clock->lanes[i], source ? gc_load(source->lanes[i]) : 0);
+	unsigned count = width();
+	struct gc_clock *clock = count > GC_EVENT_LANES && source ? gc_clock_at(&event->clock) : gc_load(event->clock);
+	gc_stamp *into = clock ? clock->lanes : event->first_lanes;
+
+	for (unsigned i = 0; i < (clock ? count : gc_min(count, GC_EVENT_LANES)); i++)
+		gc_store(into[i], source ? gc_load(source->lanes[i]) : 0);
 }
 
 void gc_order_wait(struct gc_stream *stream, const struct gc_event *event)
 {
 	catch_up(stream);
-	follow(stream, gc_load(event->clock));
+	follow(stream, view_of_event(event));
 }
 
 void gc_order_wait_unseen(struct gc_stream *stream, bool even_later)
@@ -189,13 +210,13 @@ void gc_order_wait_unseen(struct gc_stream *stream, bool even_later)
 		gc_store(widest, GC_LANES);
 	for (unsigned i = 0; i < GC_LANES; i++)
 		everything.lanes[i] = even_later ? UINT64_MAX : gc_load(lanes[i].last);
-	follow(stream, &everything);
+	follow(stream, view_of(&everything));
 }
 
 void gc_order_signal_unseen(struct gc_stream *stream)
 {
 	catch_up(stream);
-	merge_enqueued(&host, gc_load(stream->order.clock));
+	merge_enqueued(&host, view_of(gc_load(stream->order.clock)));
 }
 
 void gc_order_stream_done(struct gc_stream *stream)
@@ -208,7 +229,7 @@ void gc_order_event_done(const struct gc_event *event)
 {
 	struct gc_stream *stream = gc_event_stream(event);
 
-	merge_enqueued(&host, gc_load(event->clock));
+	merge_enqueued(&host, view_of_event(event));
 	if (stream)
 		gc_stamp_raise(&stream->order.finished, event->position);
 }
@@ -216,7 +237,7 @@ void gc_order_event_done(const struct gc_event *event)
 void gc_order_context_barrier(const struct gc_context *context)
 {
 	if (context)
-		merge_enqueued(&host, &context->home->order.everything);
+		merge_enqueued(&host, view_of(&context->home->order.everything));
 }
 
 void gc_order_context_done(struct gc_context *context)

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "base/compiler.h"
+#include "report/coverage.h"
 
-enum { GC_LANES = 32 };
+enum { GC_LANES = 32, GC_EVENT_LANES = 8 };
 
 struct gc_context;
 struct gc_event;
@@ -41,7 +41,6 @@ struct gc_stream_order {
 	uint64_t enqueued;
 	uint64_t finished;
 	struct gc_clock *clock; /* NULL while nothing precedes it */
-	uint8_t lane;		/* 1 more than its index, or 0 */
 };
 
 /* Counts frees and waits for whole contexts, so that a past launch can be placed among them. */
@@ -60,16 +59,14 @@ void gc_order_release(struct gc_stream *stream);
 /* Whether an operation can be enqueued without gc_order_enqueue having anything to do but count it. */
 GC_INLINE bool gc_order_is_current(const struct gc_stream_order *order)
 {
-	return order->barrier_version == gc_load(order->barrier->version);
+	return gc_peek(order->barrier_version) == gc_peek(order->barrier->version);
 }
 
 /* Returns its position. Threads that share a stream may lose a count, which at worst misleads a guess. */
 GC_INLINE uint64_t gc_order_count(struct gc_stream_order *order)
 {
-	uint64_t position = gc_peek(order->enqueued) + 1;
-
-	__atomic_store_n(&order->enqueued, position, __ATOMIC_RELAXED);
-	return position;
+	gc_count(order->enqueued);
+	return gc_peek(order->enqueued);
 }
 
 /* An operation is enqueued. These calls are for streams that are not being captured. */

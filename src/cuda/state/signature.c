@@ -97,6 +97,7 @@ static void keep_slots(struct gc_signature **address, const struct slots *slots)
 	if (grown) {
 		memcpy(grown->slots, slots->items, size);
 		grown->slot_count = slots->count;
+		grown->kept_pointer_count = gc_min(grown->pointer_count, GC_HISTORY_WORDS);
 		*address = grown;
 	} else {
 		(*address)->pointer_count = 0;

@@ -18,10 +18,11 @@ struct gc_slot {
 };
 
 struct gc_signature {
-	uint32_t count;
+	size_t count;
 	/* The slots start with those known to be pointers. A few of unknown type follow, as evidence for a fault. */
 	uint32_t pointer_count;
-	uint32_t slot_count;
+	size_t kept_pointer_count; /* as many of them as a launch's history has room for */
+	size_t slot_count;
 
 	bool known; /* the driver told the parameters */
 	bool from_nvidia;

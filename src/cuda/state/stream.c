@@ -103,9 +103,11 @@ void gc_stream_ran(struct gc_stream *stream)
 	struct gc_context *context = stream->object.context;
 
 	gc_device_mark_used(context->device);
-	if (stream->home || gc_options.sync || gc_options.full_origins || !gc_device_is_usual(context->device))
+	if (gc_peek(stream->home) || stream->capture || gc_options.sync || gc_options.full_origins ||
+	    !gc_device_is_usual(context->device))
 		return;
-	stream->ordinal = context->device->ordinal;
+	gc_store(stream->accepted, context->device->accepted);
+	gc_store(stream->ordinal, context->device->ordinal);
 	gc_store(stream->home, context->home);
 }
 

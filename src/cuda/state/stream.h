@@ -8,21 +8,25 @@ struct gc_capture_member {
 	struct gc_stream *next;
 	struct gc_origin forked;
 	CUgraphNode last_node;
-	bool pending; /* no other member has waited for its latest work */
 };
 
 /* Its object's context is the exact one, green or not, and is never NULL while it lives. */
 struct gc_stream {
 	struct gc_object object;
-	char *name;
-	enum gc_stream_role role;
+	/* For the accepting path, once gc_stream_ran has found it ordinary: its context's home, and its device's. */
+	struct gc_context *home; /* NULL before that, and from when it joins a capture */
+	const struct gc_address_set *accepted;
+	uint8_t ordinal;
+
+	uint8_t role;
 	bool non_blocking;
-	/* One cache line for the accepting path. */
-	GC_CACHE_ALIGNED struct gc_context *home; /* its context's, once gc_stream_ran has found it ordinary */
-	unsigned ordinal;			  /* of its device, from then on too */
-	struct gc_capture *capture;
+	uint8_t lane;  /* in the order of streams: 1 more than its index, or 0 */
+	bool unjoined; /* no other member of its capture has waited for its latest work */
+	/* Its count of operations is more than a cache line from the neighbouring records' first words. */
 	struct gc_stream_order order;
+	struct gc_capture *capture;
 	struct gc_capture_member in_capture;
+	char *name;
 };
 
 struct gc_event {
@@ -31,8 +35,9 @@ struct gc_event {
 	struct gc_stream *stream;
 	uint64_t stream_serial;
 	uint64_t position;
-	struct gc_clock *clock;
-	bool shared; /* with another process or API, which may record it or wait for it */
+	gc_stamp first_lanes[GC_EVENT_LANES];
+	struct gc_clock *clock; /* in their place, once more lanes are in use */
+	bool shared;		/* with another process or API, which may record it or wait for it */
 };
 
 /* NULL if it was never recorded, or that stream is gone. */
@@ -70,8 +75,8 @@ GC_INLINE struct gc_stream *gc_ordinary_stream(const struct gc_call *call, CUstr
 {
 	struct gc_stream *stream = (struct gc_stream *)gc_object_peek(gc_stream_key(call, handle));
 
-	if (gc_unlikely(!stream || stream->object.live_kind != GC_KIND_CUstream || !stream->home || stream->capture ||
-			call->thread->captures || !gc_order_is_current(&stream->order)))
+	if (gc_unlikely(!stream || stream->object.live_kind != GC_KIND_CUstream || !gc_peek(stream->home) ||
+			gc_peek(call->thread->unusual) || !gc_order_is_current(&stream->order)))
 		return NULL;
 	return stream;
 }
