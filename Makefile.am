@@ -22,6 +22,7 @@ common_cflags = -std=gnu11 -fPIC -pthread -fasynchronous-unwind-tables $(warning
 # No tail calls: dlsym and the sanitizers tell by the return address that a call is ours.
 # No vectorizing: a wide load of narrow stores waits for the last launch's writes to the GPU to drain.
 AM_CFLAGS = $(common_cflags) -fvisibility=hidden -fno-optimize-sibling-calls -fno-tree-vectorize $(SPEED_CFLAGS)
+src/cuda/runtime/cudart.o: private AM_CFLAGS += -foptimize-sibling-calls
 bindir_to_libdir := $(shell realpath -ms --relative-to='$(bindir)' '$(libdir)')
 
 shared_ldflags = -shared -Wl,-z,defs -Wl,-Bsymbolic -Wl,--exclude-libs,ALL -Wl,--as-needed -static-libgcc

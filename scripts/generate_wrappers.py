@@ -69,9 +69,21 @@ class Generator:
             if hook in self.accepting:
                 yield f"bool accept_{hook}(const struct gc_call *call, const struct {hook}_args *args);"
 
+    def handles(self, entry: Entry) -> list[Parameter]:
+        return [p for p in entry.parameters if p.type in self.kinds and not self.means("resolves", entry)]
+
     def uses(self, entry: Entry) -> list[str]:
-        handles = [p for p in entry.parameters if p.type in self.kinds and not self.means("resolves", entry)]
-        return [f'gc_use(&call, GC_KIND_{p.type}, {p.name}, "{p.name}");' for p in handles]
+        return [f'gc_use(&call, GC_KIND_{p.type}, {p.name}, "{p.name}");' for p in self.handles(entry)]
+
+    def acceptance(self, entry: Entry) -> str | None:
+        """The condition under which the call can go straight to the driver, if it has one."""
+        if (hook := self.hook(entry)) in self.accepting:
+            values = ", ".join(f".{p.name} = {p.name}" for p in entry.parameters)
+            return f"accept_{hook}(&call, &(struct {hook}_args){{ {values} }})"
+        if hook or self.records(entry) or not self.means("probe", entry):
+            return None
+        kinds = [f"GC_KIND_{p.type}, {p.name}" for p in self.handles(entry)]
+        return " && ".join(f"(gc_is_default(call.api, {kind}) || gc_cached({kind}))" for kind in kinds) or None
 
     def output_kind(self, parameter: Parameter) -> str | None:
         kind = parameter.type.removesuffix(" *")
@@ -102,7 +114,7 @@ class Generator:
             yield f"return gc_leave(GC_API_{entry.name}, {forward});"
             return
         yield "struct gc_call call;"
-        if hook in self.accepting:
+        if self.acceptance(entry):
             yield f"gc_call_continue(&call, GC_API_{entry.name}, caller, result);"
         else:
             yield f"gc_call_begin(&call, GC_API_{entry.name});"
@@ -117,16 +129,15 @@ class Generator:
             yield f"hook_{hook}(&call, &args);"
         else:
             yield "gc_call_suspend(&call);"
-            yield f"gc_call_resume(&call, {forward});"
+            yield f"if (!gc_was_accepted(&call)) gc_call_resume(&call, {forward});"
         yield from (f"if (call.result == CUDA_SUCCESS) {record}" for record in records)
         yield "return gc_call_end(&call);"
 
-    def accepting_body(self, entry: Entry, hook: str) -> Iterator[str]:
+    def accepting_body(self, entry: Entry) -> Iterator[str]:
         names = ", ".join(p.name for p in entry.parameters)
-        values = ", ".join(f".{p.name} = {p.name}" for p in entry.parameters)
         yield f"const struct gc_call call = {{ .api = &gc_apis[GC_API_{entry.name}], .thread = gc_this_thread }};"
         yield "CUresult result = CUDA_SUCCESS;"
-        yield f"if (gc_likely(call.thread && accept_{hook}(&call, &(struct {hook}_args){{ {values} }}))) {{"
+        yield f"if (gc_likely(call.thread && {self.acceptance(entry)})) {{"
         yield "\tgc_count(call.thread->base.counters.calls);"
         yield f"\tif (gc_likely((result = GC_DRIVER({entry.name})({names})) == CUDA_SUCCESS)) return result;"
         yield "}"
@@ -147,10 +158,10 @@ class Generator:
                 yield f"static CUresult forward_{entry.name}(const void *packed)\n{{"
                 yield f"\t__attribute__((unused)) const struct {hook}_args *args = packed;"
                 yield f"\treturn GC_DRIVER({entry.name})({values});\n}}\n"
-            if hook and hook in self.accepting:
+            if self.acceptance(entry):
                 head = entry.signature.replace(" cu", " check_cu", 1).removesuffix(")")
                 yield function(f"GC_OUT_OF_LINE static {head}, uintptr_t caller, CUresult result)", self.body(entry))
-                yield function(f"GC_EXPORT GC_HOT {entry.signature}", self.accepting_body(entry, hook))
+                yield function(f"GC_EXPORT GC_HOT {entry.signature}", self.accepting_body(entry))
             else:
                 yield function(f"GC_EXPORT {entry.signature}", self.body(entry))
         yield "const struct gc_entry gc_driver_entries[GC_API_COUNT] = {"

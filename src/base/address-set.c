@@ -7,9 +7,12 @@ static uint64_t no_units[GC_WORDS_PER_GRANULE];
 static uint64_t all_units[GC_WORDS_PER_GRANULE] = { [0 ... GC_WORDS_PER_GRANULE - 1] = UINT64_MAX };
 static uint64_t **no_granules;
 
+/* Side by side, so that they take few pages. */
+static struct gc_pool bitmaps = { .size = sizeof(no_units) };
+
 static void *table_of(void *link, size_t count)
 {
-	void **table = gc_zalloc(count * sizeof(*table));
+	void **table = gc_zalloc_forever(count * sizeof(*table));
 
 	for (size_t i = 0; table && i < count; i++)
 		table[i] = link;
@@ -52,7 +55,7 @@ static void change_granule(struct gc_address_set *set, uint64_t first, uint64_t 
 	uint64_t *words = *granule;
 	if (words == all_units || (words == no_units && last - first == GRANULE - 1))
 		words = member ? all_units : no_units;
-	else if (words != no_units || (member && (words = gc_zalloc(sizeof(no_units)))))
+	else if (words != no_units || (member && (words = gc_pool_take(&bitmaps))))
 		mark(words, first, last, member);
 	if (words)
 		gc_store(*granule, words);

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-enum { FIRST_BITS = 8 };
+enum { FIRST_BITS = 8, SPARSE_COUNT = 4096 };
 
 struct gc_map_node *gc_no_buckets[2];
 
@@ -30,11 +30,10 @@ static void grow(struct gc_map *map)
 {
 	struct gc_map_node **old = map->table;
 	unsigned shift = old != gc_no_buckets ? map->shift - 1 : 64 - FIRST_BITS;
-	struct gc_map_node **table = gc_zalloc(sizeof(void *) + (sizeof(void *) << (64 - shift)));
+	struct gc_map_node **table = gc_zalloc_forever(sizeof(void *) << (64 - shift));
 
 	if (!table)
 		return;
-	*table++ = (void *)old;
 	for (size_t i = 0; i < bucket_count(map); i++) {
 		for (struct gc_map_node *node = old[i], *next; node; node = next) {
 			next = node->next;
@@ -47,7 +46,8 @@ static void grow(struct gc_map *map)
 
 bool gc_map_insert(struct gc_map *map, struct gc_map_node *node, uintptr_t key)
 {
-	if (map->count >= bucket_count(map))
+	/* A collision is one more cache miss, so a map is kept sparse while that costs little. */
+	if (map->count * (map->count < SPARSE_COUNT ? 4 : 1) >= bucket_count(map))
 		grow(map);
 	if (map->table == gc_no_buckets)
 		return false;

@@ -2,6 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+#include "base/lock.h"
+
+enum { CACHE_LINE = 64, ARENA_SIZE = 2 << 20 };
 
 static atomic_bool ran_out;
 
@@ -17,13 +22,40 @@ void *gc_zalloc(size_t size)
 	return gc_allocated(calloc(1, size));
 }
 
-void *gc_zalloc_aligned(size_t size)
+/* Each starts with the address of the one before, which keeps them reachable for leak checkers. */
+static void **new_arena(size_t size)
 {
-	enum { CACHE_LINE = 64 };
-	size_t rounded = (size + CACHE_LINE - 1) & -(size_t)CACHE_LINE;
-	void *memory = gc_allocated(aligned_alloc(CACHE_LINE, rounded));
+	static void **newest;
+	void **arena = gc_allocated(aligned_alloc(ARENA_SIZE, size));
 
-	return memory ? memset(memory, 0, rounded) : NULL;
+	if (!arena)
+		return NULL;
+#ifndef NOHUGE
+	madvise(arena, size, MADV_HUGEPAGE);
+#endif
+	*arena = newest;
+	return newest = arena;
+}
+
+void *gc_zalloc_forever(size_t size)
+{
+	static char *next;
+	static size_t left;
+	GC_LOCKED(GC_LOCK_ARENA);
+
+	size = (size + CACHE_LINE - 1) & -(size_t)CACHE_LINE;
+	if (size > left) {
+		size_t arena_size = (CACHE_LINE + size + ARENA_SIZE - 1) & -(size_t)ARENA_SIZE;
+		char *arena = (char *)new_arena(arena_size);
+
+		if (!arena)
+			return NULL;
+		next = arena + CACHE_LINE;
+		left = arena_size - CACHE_LINE;
+	}
+	left -= size;
+	next += size;
+	return memset(next - size, 0, size);
 }
 
 char *gc_strdup(const char *text)
@@ -55,7 +87,7 @@ static void *carve(struct gc_pool *pool)
 	enum { SLAB_SIZE = 16 << 10 };
 
 	if (pool->fresh_size < pool->size) {
-		if (!(pool->fresh = gc_zalloc_aligned(SLAB_SIZE)))
+		if (!(pool->fresh = gc_zalloc_forever(SLAB_SIZE)))
 			return NULL;
 		pool->fresh_size = SLAB_SIZE;
 	}

@@ -25,6 +25,7 @@ static int search_segments(struct dl_phdr_info *info, size_t size, void *argumen
 		*search->module = (struct gc_module){
 			.name = info->dlpi_name,
 			.bias = info->dlpi_addr,
+			.segment_start = start,
 			.segment_end = start + segment->p_memsz,
 			.writable = segment->p_flags & PF_W,
 		};

@@ -6,8 +6,10 @@
 struct gc_module {
 	const char *name; /* the loader's name for it: empty for the program, and valid while it stays loaded */
 	uintptr_t bias;	  /* added to the addresses in its file */
+	/* The segment that holds the address asked about. */
+	uintptr_t segment_start;
 	uintptr_t segment_end;
-	bool writable; /* the segment that holds the address asked about */
+	bool writable;
 };
 
 /* Finds the module that holds `address`. Unlike dladdr, it does not wait for another thread's dlopen. */

@@ -66,7 +66,7 @@ void gc_trail_start(struct gc_trail_draft *draft, uintptr_t base)
 void gc_trail_extend(struct gc_trail_draft *draft, uintptr_t pointer, uintptr_t return_address)
 {
 	/* Further than this, the next frame may be on another stack, which can be gone by the next time. */
-	enum { LARGEST_FRAME = 64 << 10 };
+	enum { LARGEST_FRAME = 4 << 20 };
 	uintptr_t last = draft->base + (draft->length ? draft->offsets[draft->length - 1] : 0);
 
 	if (draft->broken || !return_address || (!draft->length && pointer < draft->base))

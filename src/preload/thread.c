@@ -34,7 +34,7 @@ static struct gc_thread_base *take_idle(struct gc_thread_pool *pool)
 
 static struct gc_thread_base *create(struct gc_thread_pool *pool)
 {
-	struct gc_thread_base *thread = gc_zalloc_aligned(pool->record_size);
+	struct gc_thread_base *thread = gc_zalloc_forever(pool->record_size);
 
 	if (!thread)
 		return NULL;

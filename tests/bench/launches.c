@@ -210,7 +210,7 @@ const struct workload workloads[] = {
 	{ "launch-attribute", launch_with_attribute },
 	{ "launch-packed", launch_packed },
 	{ "launch-stream-ordered", launch, with_stream_ordered_memory },
-	{ "launch-rotating", launch_at_random, with_many_of_each },
+	{ "launch-rotating", launch_at_random, with_many_of_each, .batch = 5000 },
 	{ "launch-16-threads", launch, .batch = 50, .threads = 16 },
 	{ "idle-launch", launch, without_the_driver, .batch = 20000 },
 	{ "idle-launch-16-threads", launch, without_the_driver, .batch = 20000, .threads = 16 },

@@ -6,10 +6,12 @@
 struct usual usual;
 
 static const char *source =
+	"#ifndef DESCRIBED\n"
 	"kernel void empty() {}\n"
-	"kernel void fill(global int *data, int value) { if (data) data[get_global_id(0)] = value; }\n"
-	"kernel void take(ulong number, float3 vector) {}\n"
 	"kernel __attribute__((reqd_work_group_size(4, 2, 1))) void shaped() {}\n"
+	"#endif\n"
+	"kernel void fill(global int *data, int value) { if (data) data[get_global_id(0)] = value; }\n"
+	"kernel void take(ulong number, float3 triple) {}\n"
 	"kernel void staged(global int *data, local int *more) {\n"
 	"	local int tile[256];\n"
 	"	tile[get_local_id(0)] = more[0] = 1;\n"
@@ -96,8 +98,12 @@ cl_mem buffer_in(cl_context context, size_t size)
 cl_program program_for(cl_context context, cl_device_id device, const char *options)
 {
 	cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+	char log[4096] = "";
 
-	OK(clBuildProgram(program, !!device, device ? &device : NULL, options, NULL, NULL));
+	if (clBuildProgram(program, !!device, device ? &device : NULL, options, NULL, NULL) != CL_SUCCESS) {
+		clGetProgramBuildInfo(program, device_at(0), CL_PROGRAM_BUILD_LOG, sizeof(log), log, NULL);
+		fail_at(__FILE__, __LINE__, "the build failed: %s", log);
+	}
 	return program;
 }
 
@@ -115,8 +121,11 @@ cl_kernel usual_kernel(const char *name)
 		usual.device = device_at(0);
 		usual.context = context_of(usual.device, NULL);
 		usual.queue = queue_on(usual.context, usual.device);
-		usual.program = program_for(usual.context, NULL, "-cl-kernel-arg-info");
+		usual.program = program_for(usual.context, NULL, NULL);
 	}
+	/* NVIDIA's compiler cannot describe a kernel that has no parameters. */
+	if (strcmp(name, "empty") != 0 && strcmp(name, "shaped") != 0)
+		return kernel_of(program_for(usual.context, NULL, "-cl-kernel-arg-info -DDESCRIBED"), name);
 	return kernel_of(usual.program, name);
 }
 

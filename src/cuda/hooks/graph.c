@@ -46,13 +46,13 @@ void hook_cuGraphNodeSetEnabled(struct gc_call *call, const struct cuGraphNodeSe
 
 bool accept_cuGraphLaunch(const struct gc_call *call, const struct cuGraphLaunch_args *args)
 {
-	const struct gc_executable *executable = (const struct gc_executable *)gc_object_peek((uintptr_t)args->hGraph);
+	const struct gc_executable *executable = gc_cached(GC_KIND_CUgraphExec, args->hGraph);
 	struct gc_stream *stream = gc_ordinary_stream(call, args->hStream);
 	struct gc_thread *thread = call->thread;
 
-	if (gc_unlikely(!stream || !executable || executable->object.live_kind != GC_KIND_CUgraphExec ||
-			!gc_executable_is_clean(executable) || !executable->use_id || executable->uses_ordered_memory ||
-			executable->orders_unseen || executable->last_stream != stream->object.serial))
+	if (gc_unlikely(!stream || !executable || !gc_executable_is_clean(executable) || !executable->use_id ||
+			executable->uses_ordered_memory || executable->orders_unseen ||
+			executable->last_stream != stream->object.serial))
 		return false;
 	gc_history_describe(gc_history_next(thread), &executable->object, stream, gc_order_count(&stream->order));
 	gc_history_commit(thread);

@@ -117,8 +117,7 @@ static bool dead_is_usable(struct gc_call *call, const struct gc_object *dead, c
 bool gc_usable(struct gc_call *call, enum gc_kind kind, const void *handle, const char *name)
 {
 	if (kind == GC_KIND_CUstream ? gc_is_default_stream(handle) : !handle) {
-		/* Wherever a context is asked for, NULL means the current one. */
-		bool allowed = (kind == GC_KIND_CUstream || kind == GC_KIND_CUcontext) && !call->api->destroys;
+		bool allowed = gc_is_default(call->api, kind, handle);
 
 		if (!allowed && !call->api->probe && !gc_process_exiting())
 			report_null(&call->check, kind, name);

@@ -8,14 +8,29 @@
  */
 GC_COLD bool gc_usable(struct gc_call *call, enum gc_kind kind, const void *handle, const char *name);
 
-/* gc_usable, with the common case inline. Returns the live record, or NULL, also for a default stream. */
+/* Wherever a stream or a context is asked for, NULL and the like stand for a default one. */
+GC_INLINE bool gc_is_default(const struct gc_api *api, enum gc_kind kind, const void *handle)
+{
+	return !api->destroys &&
+	       (kind == GC_KIND_CUstream ? gc_is_default_stream(handle) : kind == GC_KIND_CUcontext && !handle);
+}
+
+/* The record, if it is alive and of this kind according to the cache. */
+GC_INLINE void *gc_cached(enum gc_kind kind, const void *handle)
+{
+	struct gc_object *object = gc_object_peek(gc_key(kind, handle));
+
+	return gc_likely(object && gc_peek(object->live_kind) == kind) ? object : NULL;
+}
+
+/* gc_usable, with the common case inline. Returns the live record, or NULL, also for a default stream or context. */
 GC_INLINE void *gc_use(struct gc_call *call, enum gc_kind kind, const void *handle, const char *name)
 {
-	if (kind == GC_KIND_CUstream && gc_is_default_stream(handle) && !call->api->destroys)
+	if (gc_is_default(call->api, kind, handle))
 		return NULL;
 
-	struct gc_object *object = gc_object_peek(gc_key(kind, handle));
-	if (gc_likely(object && object->live_kind == kind))
+	void *object = gc_cached(kind, handle);
+	if (gc_likely(object))
 		return object;
 	return gc_usable(call, kind, handle, name) ? gc_object_find(kind, handle) : NULL;
 }

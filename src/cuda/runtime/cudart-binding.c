@@ -5,23 +5,34 @@
 #include <stdio.h>
 
 #include "base/lock.h"
-#include "base/map.h"
-#include "base/memory.h"
 #include "base/module.h"
 #include "base/stack.h"
 #include "cuda/callers.h"
+#include "cuda/state/object.h"
 #include "preload/dlsym.h"
 
-enum { OLDEST_CUDART = 11, NEWEST_CUDART = 30 };
+enum { OLDEST_CUDART = 11, NEWEST_CUDART = 30, MOST_MODULES = 256 };
 
-struct binding {
-	struct gc_map_node node;
-	uint64_t generation;
-	void *target;
-};
+/* For each entry point, the modules that launch through it. */
+static struct bindings {
+	GC_CACHE_ALIGNED uint64_t generation; /* goes up when they are dropped */
+	size_t count;
+	struct binding {
+		uintptr_t start;
+		uintptr_t size;
+		void *target;
+	} modules[MOST_MODULES];
+} all_bindings[GC_CUDART_ENTRY_POINTS];
 
-static struct gc_map bindings = GC_EMPTY_MAP;
-static uint64_t generation = 1;
+static void drop_bindings(void)
+{
+	GC_LOCKED(GC_LOCK_STATE);
+
+	for (struct bindings *bindings = all_bindings; bindings < all_bindings + GC_CUDART_ENTRY_POINTS; bindings++) {
+		gc_store(bindings->count, 0);
+		gc_store(bindings->generation, bindings->generation + 1);
+	}
+}
 
 /* After this, other code that was linked to another cudart may be loaded at the same addresses. */
 GC_EXPORT int dlclose(void *handle)
@@ -34,7 +45,7 @@ GC_EXPORT int dlclose(void *handle)
 	uint64_t unloads = gc_module_unloads();
 	int result = next(handle);
 	if (gc_module_unloads() != unloads)
-		__atomic_add_fetch(&generation, 1, __ATOMIC_RELEASE);
+		drop_bindings();
 	return result;
 }
 
@@ -88,30 +99,52 @@ void *gc_cudart_symbol(const char *name, const void *function, uintptr_t caller)
 	return symbol;
 }
 
-GC_COLD static void *bind(uintptr_t key, const char *name, const void *function, uintptr_t caller)
+GC_INLINE void *bound_at(const struct bindings *bindings, uintptr_t address)
+{
+	uint64_t generation = gc_load(bindings->generation);
+
+	for (size_t i = 0, count = gc_load(bindings->count); i < count; i++) {
+		const struct binding *binding = &bindings->modules[i];
+
+		if (address - gc_load(binding->start) >= gc_load(binding->size))
+			continue;
+
+		void *target = gc_load(binding->target);
+		return gc_likely(gc_load(bindings->generation) == generation) ? target : NULL;
+	}
+	return NULL;
+}
+
+GC_COLD static void *bind(struct bindings *bindings, const char *name, const void *function, uintptr_t caller)
 {
 	GC_KEEP_ERRNO;
-	uint64_t now = gc_load(generation);
-	void *target = gc_cudart_symbol(name, function, caller);
-	GC_LOCKED(GC_LOCK_STATE);
-	struct binding *binding = (struct binding *)gc_map_find(&bindings, key);
+	uint64_t generation = gc_load(bindings->generation);
+	struct gc_module module;
+	uintptr_t address = gc_module_at((uintptr_t)function, &module) ? (uintptr_t)function : caller;
+	void *target = bound_at(bindings, address);
 
-	if (!binding && (binding = gc_zalloc(sizeof(*binding))))
-		gc_map_insert(&bindings, &binding->node, key);
-	if (binding && target) {
-		gc_store(binding->target, target);
-		gc_store(binding->generation, now);
-	}
+	if (target || !(target = gc_cudart_symbol(name, function, caller)) || !gc_module_at(address, &module))
+		return target;
+
+	GC_LOCKED(GC_LOCK_STATE);
+	if (bindings->generation != generation || bindings->count == MOST_MODULES || bound_at(bindings, address))
+		return target;
+
+	struct binding *binding = &bindings->modules[bindings->count];
+	gc_store(binding->start, module.segment_start);
+	gc_store(binding->size, module.segment_end - module.segment_start);
+	gc_store(binding->target, target);
+	gc_store(bindings->count, bindings->count + 1);
 	return target;
 }
 
-void *gc_cudart_target(const char *name, const void *function, uintptr_t caller)
+void *gc_cudart_target(unsigned entry_point, const char *name, const void *function, uintptr_t caller)
 {
-	uintptr_t key = ((caller * GC_HASH_MULTIPLIER ^ (uintptr_t)name) * GC_HASH_MULTIPLIER ^ (uintptr_t)function) |
-			UINT64_C(1) << 63;
-	const struct binding *binding = (const struct binding *)gc_map_find(&bindings, key);
+	struct bindings *bindings = &all_bindings[entry_point];
+	void *target = bound_at(bindings, (uintptr_t)function);
 
-	if (gc_likely(binding && gc_load(binding->generation) == gc_load(generation)))
-		return gc_load(binding->target);
-	return bind(key, name, function, caller);
+	/* A handle is in no module. The driver's wrapper is about to look it up too, so this costs no cache miss. */
+	if (!target && gc_object_peek((uintptr_t)function))
+		target = bound_at(bindings, caller);
+	return gc_likely(target) ? target : bind(bindings, name, function, caller);
 }

@@ -3,7 +3,10 @@
 
 #include "base/compiler.h"
 
+enum { GC_CUDART_ENTRY_POINTS = 8 };
+
 /* What the loader would have bound `name` to for a launch of `function` made at `caller`, or NULL. */
 void *gc_cudart_symbol(const char *name, const void *function, uintptr_t caller);
-/* The same, remembered. `name` must be a string constant. */
-void *gc_cudart_target(const char *name, const void *function, uintptr_t caller);
+
+/* The same, remembered under a number that is `name`'s alone. */
+void *gc_cudart_target(unsigned entry_point, const char *name, const void *function, uintptr_t caller);

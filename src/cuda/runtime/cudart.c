@@ -33,25 +33,31 @@ GC_COLD static bool report(const char *api, const struct gc_runtime_config *conf
 	return gc_runtime_launch_begin(api, config, name_of(function, caller));
 }
 
-/* Defines the wrapper NAME, which is reported as API. */
-#define WRAPPER(name, api, type, parameters, config, arguments)                      \
-	GC_EXPORT type name;                                                         \
-	GC_HOT int name parameters                                                   \
-	{                                                                            \
-		uintptr_t caller = (uintptr_t)__builtin_return_address(0);           \
-		type *target = gc_cudart_target(#name, function, caller);            \
-		const struct gc_runtime_config *checked = config;                    \
-                                                                                     \
-		if (gc_unlikely(!target))                                            \
-			return CUDA_ERROR_SHARED_OBJECT_SYMBOL;                      \
-		if (gc_likely(!checked || !gc_runtime_launch_is_suspect(checked)) || \
-		    !report(api, checked, function, caller))                         \
-			return target arguments;                                     \
-                                                                                     \
-		int result = target arguments;                                       \
-		gc_runtime_launch_end();                                             \
-		return result;                                                       \
+/* Defines the wrapper NAME, which is reported as API. A good launch leaves it by a tail call, which saves a return. */
+#define WRAPPER(name, api, type, parameters, config, arguments)                             \
+	GC_COLD static int report_##name(type *target, uintptr_t caller, UNWRAP parameters) \
+	{                                                                                   \
+		bool reported = report(api, config, function, caller);                      \
+		int result = target arguments;                                              \
+                                                                                            \
+		if (reported)                                                               \
+			gc_runtime_launch_end();                                            \
+		return result;                                                              \
+	}                                                                                   \
+                                                                                            \
+	GC_EXPORT type name;                                                                \
+	GC_HOT int name parameters                                                          \
+	{                                                                                   \
+		uintptr_t caller = (uintptr_t)__builtin_return_address(0);                  \
+		type *target = gc_cudart_target(NUMBER_OF_##name, #name, function, caller); \
+                                                                                            \
+		if (gc_unlikely(!target))                                                   \
+			return CUDA_ERROR_SHARED_OBJECT_SYMBOL;                             \
+		if (gc_unlikely(gc_runtime_launch_is_suspect(config)))                      \
+			return report_##name(target, caller, UNWRAP arguments);             \
+		return target arguments;                                                    \
 	}
+#define UNWRAP(...) __VA_ARGS__
 
 #define LAUNCH(name, api)                                                                                          \
 	WRAPPER(name, api, launch_function,                                                                        \
@@ -74,6 +80,10 @@ GC_COLD static bool report(const char *api, const struct gc_runtime_config *conf
 					configured_launch(cudaLaunchKernelExC, "cudaLaunchKernelExC")              \
 						configured_launch(cudaLaunchKernelExC_ptsz, "cudaLaunchKernelExC") \
 							launch(cudaLaunchKernel_ptsz, "cudaLaunchKernel")
+
+#define NUMBER(name, api) NUMBER_OF_##name,
+enum { ENTRY_POINTS(NUMBER, NUMBER) ENTRY_POINT_COUNT };
+_Static_assert((int)ENTRY_POINT_COUNT == GC_CUDART_ENTRY_POINTS, "each has its own bindings");
 
 ENTRY_POINTS(LAUNCH, CONFIGURED_LAUNCH)
 

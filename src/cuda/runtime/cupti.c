@@ -78,7 +78,7 @@ static void on_launch(const struct launch_call *call, const struct callback_data
 		call->takes_config ? configured->config :
 				     &(struct gc_runtime_config){ plain->grid, plain->block, plain->shared };
 
-	*data->correlation_data = config && gc_runtime_launch_is_suspect(config) &&
+	*data->correlation_data = gc_runtime_launch_is_suspect(config) &&
 				  gc_runtime_launch_begin(call->name, config, name_of(stub, data->kernel_name));
 }
 

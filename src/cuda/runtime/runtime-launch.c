@@ -40,6 +40,9 @@ GC_INLINE bool run_rules(struct gc_check *check, const struct gc_launch *shape)
 
 bool gc_runtime_launch_is_suspect(const struct gc_runtime_config *config)
 {
+	if (!config)
+		return false;
+
 	struct gc_launch shape = shape_of(config);
 
 	return !run_rules(NULL, &shape);

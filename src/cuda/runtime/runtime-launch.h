@@ -18,7 +18,7 @@ struct gc_runtime_config {
 	size_t shared;
 };
 
-/* Whether a rule would report it. */
+/* Whether a rule would report it. NULL is left to the runtime. */
 bool gc_runtime_launch_is_suspect(const struct gc_runtime_config *config);
 
 /*
