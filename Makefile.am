@@ -95,6 +95,7 @@ hook_sources = \
 	src/cuda/hooks/event.c \
 	src/cuda/hooks/function.c \
 	src/cuda/hooks/graph.c \
+	src/cuda/hooks/green.c \
 	src/cuda/hooks/launch.c \
 	src/cuda/hooks/lookup.c \
 	src/cuda/hooks/module.c \
@@ -125,6 +126,7 @@ cuda_sources = \
 	src/cuda/memory/history.h \
 	src/cuda/memory/transfer.c src/cuda/memory/transfer.h \
 	src/cuda/memory/verdict.c src/cuda/memory/verdict.h \
+	src/cuda/newer-queries.h \
 	src/cuda/rules/arguments.c \
 	src/cuda/rules/caller-state.c \
 	src/cuda/rules/capture.c \
@@ -263,7 +265,7 @@ if HAVE_OPENCL
 BUILT_SOURCES += generated/opencl-api.h
 endif
 generated_files = generated/headers.i generated/api.h generated/tables.c generated/wrappers.c \
-	generated/sim-api.h generated/sim-entries.c generated/opencl.i generated/opencl-api.h generated/opencl-wrappers.c
+	generated/sim-api.h generated/sim-entries.c generated/sim-entries-12000.c generated/opencl.i generated/opencl-api.h generated/opencl-wrappers.c
 wrapper_inputs = generated/headers.i $(addprefix $(srcdir)/,src/cuda/policy.txt src/cuda/state/object.h $(hook_sources))
 sim_inputs = generated/headers.i $(addprefix $(srcdir)/,$(sim_sources))
 opencl_inputs = generated/opencl.i $(addprefix $(srcdir)/,src/opencl/policy.txt $(opencl_sources))
@@ -273,11 +275,11 @@ generators = scripts/driver_api.py scripts/generate_opencl.py scripts/generate_s
 generate = $(AM_V_GEN)$(PYTHON) -B $(srcdir)/scripts/$(1) $(@F) $(2) >$@.tmp && \
 	{ cmp -s $@.tmp $@ && rm $@.tmp || mv $@.tmp $@; }
 
-generated/headers.i: src/cuda/headers.h $(CUDA_INCLUDE)/cuda.h
+generated/headers.i: src/cuda/headers.h src/cuda/newer-queries.h $(CUDA_INCLUDE)/cuda.h
 	$(AM_V_GEN)$(MKDIR_P) generated && $(CC) -E -P $(AM_CPPFLAGS) $(CPPFLAGS) -w -x c $(srcdir)/src/cuda/headers.h -o $@
 generated/api.h generated/tables.c generated/wrappers.c: $(wrapper_inputs) $(generators)
 	$(call generate,generate_wrappers.py,$(wrapper_inputs))
-generated/sim-api.h generated/sim-entries.c: $(sim_inputs) $(generators)
+generated/sim-api.h generated/sim-entries.c generated/sim-entries-12000.c: $(sim_inputs) $(generators)
 	$(call generate,generate_sim.py,$(sim_inputs))
 generated/opencl.i: src/opencl/headers.h
 	$(AM_V_GEN)$(MKDIR_P) generated && $(CC) -E -P -dD $(CPPFLAGS) -w -x c $(srcdir)/src/opencl/headers.h -o $@
@@ -343,6 +345,7 @@ AM_TESTS_ENVIRONMENT = export DRIVER='$(DRIVER)' PYTHON='$(PYTHON)' NVCC='$(NVCC
 test_programs = \
 	tests/preload/loader \
 	tests/preload/process \
+	tests/rules/agreement \
 	tests/rules/arguments \
 	tests/rules/captures \
 	tests/rules/failures \
@@ -351,6 +354,7 @@ test_programs = \
 	tests/rules/graphs \
 	tests/rules/handles \
 	tests/rules/launch-modes \
+	tests/rules/old-driver \
 	tests/rules/ordering \
 	tests/rules/ordering-model \
 	tests/rules/ownership \
@@ -361,7 +365,7 @@ test_programs = \
 test_scripts = tests/command.sh tests/formats.sh tests/options.sh tests/python.sh tests/suppressions.sh \
 	tests/preload/binary.sh tests/gpu/run.py
 TESTS = $(test_programs) $(test_scripts)
-EXTRA_DIST += $(test_scripts) tests/harness/tap.sh tests/opencl/arrays.py tests/opencl/programs.sh tests/opencl/sycl.cc \
+EXTRA_DIST += $(test_scripts) tests/harness/tap.sh tests/rules/agreement.txt tests/opencl/arrays.py tests/opencl/programs.sh tests/opencl/sycl.cc \
 	$(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/tests/,bench/*.py gpu/*.c* gpu/*.py kernels/*.cu kernels/*.ptx \
 		support/*.c* support/*.h support/*.py)))
 
@@ -386,8 +390,14 @@ support_libraries = \
 	tests/support/plugin.so \
 	tests/support/user12.so \
 	tests/support/user13.so
-check_PROGRAMS = $(test_programs) $(bench_programs)
+check_PROGRAMS = $(test_programs) $(bench_programs) tests/support/cuda-12.0/libcuda.so.1
 check_DATA = $(support_libraries)
+
+tests_support_cuda_12_0_libcuda_so_1_SOURCES = $(lib_gpucheck_sim_libcuda_so_1_SOURCES)
+nodist_tests_support_cuda_12_0_libcuda_so_1_SOURCES = generated/sim-entries-12000.c
+tests_support_cuda_12_0_libcuda_so_1_LDFLAGS = $(shared_ldflags) -Wl,-soname,libcuda.so.1 \
+	-Wl,-rpath,'$$ORIGIN/../../../lib/gpucheck'
+tests_support_cuda_12_0_libcuda_so_1_LDADD = $(private_libs)
 
 bench_programs = tests/bench/calls tests/bench/launches
 cuda_bench_sources = tests/bench/driver.c tests/bench/driver.h tests/bench/measure.c tests/bench/measure.h

@@ -21,7 +21,7 @@ AS_IF([test -n "$with_cuda" && test "$with_cuda" != yes], [gc_try_cuda "$with_cu
 	done])
 AC_MSG_RESULT([${CUDA_INCLUDE:-no}])
 
-gc_cuda_advice="Only the headers are needed, of CUDA 12.9 or later. Run scripts/setup, or get them with one of
+gc_cuda_advice="Only the headers are needed, of CUDA 12.1 or later. Run scripts/setup, or get them with one of
   pip install --target DIR nvidia-cuda-runtime nvidia-cuda-profiler-api  (then --with-cuda=DIR/nvidia/cu13)
   conda install -c conda-forge cuda-cudart-dev cuda-profiler-api"
 AS_IF([test -z "$CUDA_INCLUDE"], [AC_MSG_ERROR([cannot find cuda.h${with_cuda:+ under $with_cuda}.
@@ -29,7 +29,7 @@ $gc_cuda_advice])])
 AS_IF([test ! -f "$CUDA_INCLUDE/cudaProfiler.h"], [AC_MSG_ERROR([$CUDA_INCLUDE lacks cudaProfiler.h.
 $gc_cuda_advice])])
 gc_cuda_version=$(sed -n 's/^@%:@define CUDA_VERSION //p' "$CUDA_INCLUDE/cuda.h")
-AS_IF([test "${gc_cuda_version:-0}" -lt 12090], [AC_MSG_ERROR([$CUDA_INCLUDE is too old ($gc_cuda_version).
+AS_IF([test "${gc_cuda_version:-0}" -lt 12010], [AC_MSG_ERROR([$CUDA_INCLUDE is too old ($gc_cuda_version).
 $gc_cuda_advice])])
 
 AC_PATH_PROG([NVCC], [nvcc], [no], [$gc_cuda_root/bin$PATH_SEPARATOR$PATH])

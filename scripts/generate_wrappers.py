@@ -21,7 +21,7 @@ from pathlib import Path
 from driver_api import Entry, Parameter, parse_entries
 from generating import Policy, function
 
-FLAGS = ("probe", "releases", "destroys", "switches")
+FLAGS = ("probe", "releases", "destroys", "switches", "spares_captures")
 
 
 def fits(entry: Entry, model: Entry) -> bool:

@@ -30,9 +30,7 @@ static void **new_arena(size_t size)
 
 	if (!arena)
 		return NULL;
-#ifndef NOHUGE
 	madvise(arena, size, MADV_HUGEPAGE);
-#endif
 	*arena = newest;
 	return newest = arena;
 }

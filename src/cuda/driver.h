@@ -11,6 +11,7 @@ struct gc_api {
 	bool releases;
 	bool destroys;
 	bool switches;
+	bool spares_captures;
 	bool per_thread; /* the NULL stream is the thread's own */
 	bool async;
 	bool tracked; /* gpucheck's state depends on seeing it */

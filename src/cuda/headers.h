@@ -12,4 +12,6 @@
 #include <cudaProfiler.h>
 #include <cudaTypedefs.h>
 #include <cudaVDPAU.h>
+
+#include "cuda/newer-queries.h"
 #pragma GCC visibility pop

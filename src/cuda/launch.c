@@ -320,11 +320,14 @@ static void record_events(const struct gc_cuda_launch *launch)
 {
 	const CUlaunchAttributeValue *programmatic =
 		gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT);
+	bool signals = programmatic && programmatic->programmaticEvent.event;
+
+#if CUDA_VERSION >= 12030
 	const CUlaunchAttributeValue *completion =
 		gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT);
-
-	if ((programmatic && programmatic->programmaticEvent.event) ||
-	    (completion && completion->launchCompletionEvent.event))
+	signals |= completion && completion->launchCompletionEvent.event;
+#endif
+	if (signals)
 		gc_order_signal_unseen(launch->stream);
 }
 

@@ -134,11 +134,13 @@ CUresult sim_cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 	return begin(stream, NULL, mode);
 }
 
+#if CUDA_VERSION >= 12030
 CUresult sim_cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *dependencies,
 					 const CUgraphEdgeData *edges, size_t count, CUstreamCaptureMode mode)
 {
 	return sim_get(SIM_GRAPH, graph) ? begin(stream, (struct sim_graph *)graph, mode) : CUDA_ERROR_INVALID_VALUE;
 }
+#endif
 
 static CUresult end(struct sim_capture *capture)
 {
@@ -205,10 +207,14 @@ CUresult sim_cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 CUresult sim_cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph,
 				       const CUgraphNode **dependencies, const CUgraphEdgeData **edges, size_t *count)
 {
-	static const CUgraphEdgeData plain_edge;
+	static const uint64_t plain_edge;
 	struct sim_stream *stream;
 
 	SIM_TRY(sim_stream(handle, &stream));
+	for (const struct sim_capture *capture = captures; capture && stream->is_legacy; capture = capture->next)
+		if (capture->origin->object.context == stream->object.context &&
+		    !(capture->origin->flags & CU_STREAM_NON_BLOCKING))
+			return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
 	*status = !stream->capture	   ? CU_STREAM_CAPTURE_STATUS_NONE :
 		  stream->capture->invalid ? CU_STREAM_CAPTURE_STATUS_INVALIDATED :
 					     CU_STREAM_CAPTURE_STATUS_ACTIVE;
@@ -221,7 +227,7 @@ CUresult sim_cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus *s
 	if (dependencies)
 		*dependencies = (const CUgraphNode *)&stream->last_node;
 	if (edges)
-		*edges = &plain_edge;
+		*edges = (const CUgraphEdgeData *)&plain_edge;
 	if (count)
 		*count = stream->last_node != NULL;
 	return CUDA_SUCCESS;

@@ -90,10 +90,12 @@ CUresult sim_cuCtxCreate_v3(CUcontext *handle, CUexecAffinityParam *affinity, in
 	return sim_cuCtxCreate(handle, flags, ordinal);
 }
 
+#if CUDA_VERSION >= 12050
 CUresult sim_cuCtxCreate_v4(CUcontext *handle, CUctxCreateParams *parameters, unsigned flags, CUdevice ordinal)
 {
 	return sim_cuCtxCreate(handle, flags, ordinal);
 }
+#endif
 
 CUresult sim_cuCtxDestroy(CUcontext handle)
 {

@@ -187,6 +187,7 @@ CUresult sim_cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from
 	return sim_cuMemcpyDtoD_v2(to, from, size);
 }
 
+#if CUDA_VERSION >= 12080
 CUresult sim_cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,
 				CUmemcpyAttributes *attributes, size_t *attribute_starts, size_t attribute_count,
 				size_t *failed, CUstream stream)
@@ -196,6 +197,7 @@ CUresult sim_cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *size
 	*failed = SIZE_MAX;
 	return CUDA_SUCCESS;
 }
+#endif
 
 #if CUDA_VERSION >= 13000
 CUresult sim_cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,

@@ -63,7 +63,7 @@ CUresult sim_cuInit(unsigned flags)
 
 CUresult sim_cuDriverGetVersion(int *version)
 {
-	*version = CUDA_VERSION;
+	*version = sim_version;
 	return CUDA_SUCCESS;
 }
 

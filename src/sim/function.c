@@ -147,15 +147,17 @@ CUresult sim_cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUk
 
 CUresult sim_cuFuncSetCacheConfig(CUfunction handle, CUfunc_cache config)
 {
-	return sim_cuFuncLoad(handle);
-}
-
-CUresult sim_cuFuncLoad(CUfunction handle)
-{
 	struct sim_function *function;
 
 	return get(SIM_FUNCTION, handle, &function);
 }
+
+#if CUDA_VERSION >= 12040
+CUresult sim_cuFuncLoad(CUfunction handle)
+{
+	return sim_cuFuncSetCacheConfig(handle, CU_FUNC_CACHE_PREFER_NONE);
+}
+#endif
 
 static CUresult get_name(enum sim_kind kind, const void *handle, const char **name)
 {

@@ -1,6 +1,7 @@
 /* Green contexts: some of a device's multiprocessors, under its primary context. */
 #include "sim/sim.h"
 
+#if CUDA_VERSION >= 12040
 enum { MULTIPROCESSOR_GROUP = 8 };
 
 static CUresult describe(CUdevResource *resource, CUdevResourceType type, unsigned multiprocessors)
@@ -118,3 +119,4 @@ CUresult sim_cuStreamGetGreenCtx(CUstream handle, CUgreenCtx *green)
 	*green = (CUgreenCtx)stream->object.context->green;
 	return CUDA_SUCCESS;
 }
+#endif

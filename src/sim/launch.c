@@ -243,22 +243,22 @@ CUresult sim_cuFuncSetSharedSize(CUfunction handle, unsigned bytes)
 /* Kernels do not run, so their arguments need not be kept. */
 CUresult sim_cuParamSetSize(CUfunction function, unsigned bytes)
 {
-	return sim_cuFuncLoad(function);
+	return sim_cuFuncSetCacheConfig(function, CU_FUNC_CACHE_PREFER_NONE);
 }
 
 CUresult sim_cuParamSetv(CUfunction function, int offset, void *value, unsigned bytes)
 {
-	return sim_cuFuncLoad(function);
+	return sim_cuFuncSetCacheConfig(function, CU_FUNC_CACHE_PREFER_NONE);
 }
 
 CUresult sim_cuParamSeti(CUfunction function, int offset, unsigned value)
 {
-	return sim_cuFuncLoad(function);
+	return sim_cuFuncSetCacheConfig(function, CU_FUNC_CACHE_PREFER_NONE);
 }
 
 CUresult sim_cuParamSetf(CUfunction function, int offset, float value)
 {
-	return sim_cuFuncLoad(function);
+	return sim_cuFuncSetCacheConfig(function, CU_FUNC_CACHE_PREFER_NONE);
 }
 
 CUresult sim_cuLaunchGridAsync(CUfunction handle, int width, int height, CUstream stream_handle)

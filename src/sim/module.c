@@ -242,6 +242,7 @@ CUresult sim_cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char 
 	return name ? list(SIM_LIBRARY, library, name, kernel, &(unsigned){ 1 }) : CUDA_ERROR_INVALID_VALUE;
 }
 
+#if CUDA_VERSION >= 12040
 CUresult sim_cuModuleGetFunctionCount(unsigned *count, CUmodule module)
 {
 	return list(SIM_MODULE, module, NULL, NULL, count);
@@ -261,6 +262,7 @@ CUresult sim_cuLibraryEnumerateKernels(CUkernel *kernels, unsigned count, CUlibr
 {
 	return list(SIM_LIBRARY, library, NULL, kernels, &count);
 }
+#endif
 
 static CUresult module_in(struct module *library, struct sim_context *context, struct module **found)
 {

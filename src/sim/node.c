@@ -37,18 +37,13 @@ static CUresult validate(CUgraphNodeType type, const void *parameters)
 		return sim_validate_fill(parameters);
 	case CU_GRAPH_NODE_TYPE_GRAPH:
 		return sim_get(SIM_GRAPH, parameters) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+#if CUDA_VERSION >= 12030
 	case CU_GRAPH_NODE_TYPE_CONDITIONAL:
 		return CUDA_ERROR_NOT_SUPPORTED;
+#endif
 	default:
 		return CUDA_SUCCESS;
 	}
-}
-
-static const void *parameters_in(const CUgraphNodeParams *node)
-{
-	if (node->type == CU_GRAPH_NODE_TYPE_MEMCPY)
-		return &node->memcpy.copyParams;
-	return node->type == CU_GRAPH_NODE_TYPE_GRAPH ? (const void *)node->graph.graph : &node->kernel;
 }
 
 static CUresult add(CUgraphNode *handle, CUgraph graph, CUgraphNodeType type, const void *parameters)
@@ -80,6 +75,14 @@ static CUresult update(CUgraphExec executable, CUgraphNode node, CUgraphNodeType
 	return sim_get(SIM_EXECUTABLE, executable) ? change(node, type, parameters) : CUDA_ERROR_INVALID_VALUE;
 }
 
+#if CUDA_VERSION >= 12030
+static const void *parameters_in(const CUgraphNodeParams *node)
+{
+	if (node->type == CU_GRAPH_NODE_TYPE_MEMCPY)
+		return &node->memcpy.copyParams;
+	return node->type == CU_GRAPH_NODE_TYPE_GRAPH ? (const void *)node->graph.graph : &node->kernel;
+}
+
 CUresult sim_cuGraphAddNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
 			    CUgraphNodeParams *parameters)
 {
@@ -101,6 +104,7 @@ CUresult sim_cuGraphExecNodeSetParams(CUgraphExec executable, CUgraphNode node, 
 {
 	return update(executable, node, parameters->type, parameters_in(parameters));
 }
+#endif
 
 CUresult sim_cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
 				     const CUDA_KERNEL_NODE_PARAMS *parameters)

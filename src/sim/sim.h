@@ -154,6 +154,7 @@ struct sim_result_name {
 	const char *name;
 };
 
+extern const int sim_version;
 extern const struct sim_entry sim_entries[];
 extern const struct sim_result_name sim_result_names[];
 /* The call in progress is a _ptsz or _ptds variant. */

@@ -81,6 +81,7 @@ CUresult sim_cuStreamGetCtx(CUstream handle, CUcontext *context)
 	return CUDA_SUCCESS;
 }
 
+#if CUDA_VERSION >= 12050
 CUresult sim_cuStreamGetCtx_v2(CUstream handle, CUcontext *context, CUgreenCtx *green)
 {
 	struct sim_stream *stream;
@@ -92,7 +93,9 @@ CUresult sim_cuStreamGetCtx_v2(CUstream handle, CUcontext *context, CUgreenCtx *
 		*green = (CUgreenCtx)stream->object.context->green;
 	return CUDA_SUCCESS;
 }
+#endif
 
+#if CUDA_VERSION >= 12080
 CUresult sim_cuStreamGetDevice(CUstream handle, CUdevice *device)
 {
 	struct sim_stream *stream;
@@ -101,6 +104,7 @@ CUresult sim_cuStreamGetDevice(CUstream handle, CUdevice *device)
 	*device = stream->object.context->device->ordinal;
 	return CUDA_SUCCESS;
 }
+#endif
 
 CUresult sim_cuStreamGetFlags(CUstream handle, unsigned *flags)
 {

@@ -8,6 +8,7 @@ import importlib.util
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,7 @@ from pathlib import Path
 
 BUILD = Path(os.environ["BUILD_DIR"])
 HERE = Path(__file__).resolve().parent
+ALLOCATORS = ("", "expandable_segments:True", "backend:cudaMallocAsync")
 
 
 @dataclass
@@ -29,12 +31,13 @@ class Case:
     launches: object = None  # a number, or "printed" for the program's output
     blind: bool = False
     missing: str = ""
+    build: list = field(default_factory=list)  # a command to run first
     environment: dict = field(default_factory=dict)
 
 
-def framework(name, *modules, variant="", **expected):
+def framework(name, *modules, variant="", script="programs.py", **expected):
     missing = " ".join(module for module in modules if not importlib.util.find_spec(module))
-    return Case(name + variant, [sys.executable, HERE / "programs.py", name], missing=missing, **expected)
+    return Case(name + variant, [sys.executable, HERE / script, name], missing=missing, **expected)
 
 
 def framework_cases():
@@ -48,7 +51,7 @@ def framework_cases():
     yield framework("triton_kernel", "torch", "triton")
     yield framework("torch_nccl", "torch")
     yield framework("cupy_async_pool", "cupy")
-    for allocator in ("", "expandable_segments:True", "backend:cudaMallocAsync"):
+    for allocator in ALLOCATORS:
         for name in ("torch_streams_and_cache", "torch_graphs_sharing_a_pool"):
             yield framework(name, "torch", variant=f" {allocator}", environment={"PYTORCH_CUDA_ALLOC_CONF": allocator})
     for name, modules, rule, says in (
@@ -59,6 +62,32 @@ def framework_cases():
         ("torch_graph_freed_tensor", "torch", "graph-freed-memory kernel-fault", "std::array<char*, 2"),
     ):
         yield framework(name, "torch", modules, rule=rule, says=says)
+
+
+def corpus_cases():
+    def case(name, *modules, **more):
+        return framework(name, "pynvml", *modules, script="corpus.py", **more)
+
+    yield case("torch_max_autotune", "torch", "triton", environment={"TORCHINDUCTOR_COMPILE_THREADS": "2"})
+    for allocator in ALLOCATORS:
+        mode = {"variant": f" {allocator}", "environment": {"PYTORCH_CUDA_ALLOC_CONF": allocator}}
+        yield case("torchvision_models", "torchvision", **mode)
+        yield case("transformers_models", "transformers", **mode)
+        yield case("torch_libraries", "torch", **mode)
+    for name in ("torch_data_loaders", "torch_shared_tensors", "torch_data_parallel"):
+        yield case(name, "torch")
+    yield case("jax_libraries", "jax", environment={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
+    yield case("cupy_libraries", "cupy", "scipy")
+    yield case("numba_streams", "numba")
+    yield case("triton_autotuning", "torch", "triton")
+    yield case("cuda_bindings", "cuda")
+
+
+def library_case(scratch):
+    nvcc = os.environ.get("NVCC", "nvcc")
+    libraries = [f"-l{name}" for name in ("cublas", "cufft", "cusolver", "cusparse")]
+    build = [nvcc, "-arch=native", HERE / "libraries.cu", "-o", scratch / "libraries", *libraries]
+    return Case("nvcc_libraries", [scratch / "libraries"], build=build, missing="" if shutil.which(nvcc) else "nvcc")
 
 
 def nvcc_cases():
@@ -128,6 +157,8 @@ def check_reports(case, reports, output):
 
 def run_case(case):
     """Returns whether it passed, and what to say about it."""
+    if case.build and (built := subprocess.run(case.build, capture_output=True, text=True)).returncode:
+        return False, built.stderr.splitlines()
     with tempfile.TemporaryDirectory() as directory, ThreadPoolExecutor() as pool:
         running_bare = pool.submit(execute, case)
         checked = execute(case, LD_PRELOAD=str(BUILD / "lib/libgpucheck.so"), GPUCHECK_REPORT_DIR=directory)
@@ -137,7 +168,11 @@ def run_case(case):
     try:
         assert bare.returncode == 0 or case.rule, f"it fails without gpucheck: {bare.stderr[-1500:]}"
         assert (checked.returncode, checked.stdout) == (bare.returncode, bare.stdout), (bare.stdout, checked.stdout)
-        return True, [f"{check_reports(case, reports, checked.stdout)} launches", *findings]
+        return True, [
+            f"{check_reports(case, reports, checked.stdout)} launches",
+            *checked.stdout.splitlines()[-1:],
+            *findings,
+        ]
     except AssertionError as error:
         return False, [*str(error).splitlines(), *findings, *checked.stderr.splitlines()[:40]]
 
@@ -147,7 +182,13 @@ def main():
         print("1..0 # SKIP needs a GPU: make check DRIVER=real")
         return
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(max(1, os.cpu_count() // 2)) as pool:
-        cases = [*framework_cases(), *nvcc_cases(), *old_runtime_cases(Path(scratch))]
+        cases = [
+            library_case(Path(scratch)),
+            *corpus_cases(),
+            *framework_cases(),
+            *nvcc_cases(),
+            *old_runtime_cases(Path(scratch)),
+        ]
         cases = [case for case in cases if re.search(os.environ.get("CASES", ""), case.name)]
         print(f"1..{len(cases)}")
         results = pool.map(lambda case: (True, []) if case.missing else run_case(case), cases)

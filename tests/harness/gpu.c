@@ -48,13 +48,23 @@ CUcontext use_h100(void)
 
 CUcontext new_context(void)
 {
+	return new_context_with(0);
+}
+
+CUcontext new_context_with(unsigned flags)
+{
 	CUcontext context;
 
 	OK(cuInit(0));
-	OK(cuCtxCreate_v4(&context, NULL, 0, 0));
+#if CUDA_VERSION >= 13000
+	OK(cuCtxCreate(&context, NULL, flags, 0));
+#else
+	OK(cuCtxCreate(&context, flags, 0));
+#endif
 	return context;
 }
 
+#if CUDA_VERSION >= 12040
 CUgreenCtx new_green_context(unsigned multiprocessors)
 {
 	CUdevResource whole;
@@ -77,6 +87,7 @@ CUstream new_green_stream(CUgreenCtx green)
 	OK(cuGreenCtxStreamCreate(&stream, green, CU_STREAM_NON_BLOCKING, 0));
 	return stream;
 }
+#endif
 
 CUstream new_stream(unsigned flags)
 {

@@ -4,6 +4,7 @@
 #define CUDA_ENABLE_DEPRECATED
 #include <cuda.h>
 
+#include "cuda/newer-queries.h"
 #include "harness/harness.h"
 
 #define EXPECT_RESULT(wanted, call) expect_result(__FILE__, __LINE__, #call, CUDA_##wanted, call)
@@ -18,8 +19,11 @@ CUcontext use_gpu(int ordinal);
 CUcontext use_h100(void);
 /* On device 0, and current. */
 CUcontext new_context(void);
+CUcontext new_context_with(unsigned flags);
+#if CUDA_VERSION >= 12040
 CUgreenCtx new_green_context(unsigned multiprocessors);
 CUstream new_green_stream(CUgreenCtx green);
+#endif
 CUstream new_stream(unsigned flags);
 CUevent new_event(void);
 

@@ -199,3 +199,17 @@ EXPECT_SILENCE(capture_of_the_per_thread_stream)
 	use_on(stream, 0);
 	end_with_nodes(1);
 }
+
+static void ask_about_the_legacy_stream(void)
+{
+	OK(cuCtxSetCurrent(context));
+	FAILS(STREAM_CAPTURE_IMPLICIT, cuStreamIsCapturing(CU_STREAM_LEGACY, &(CUstreamCaptureStatus){ 0 }));
+}
+
+EXPECT_SILENCE(asking_about_the_legacy_stream_breaks_nothing)
+{
+	context = use_gpu(0);
+	OK(cuStreamBeginCapture(CU_STREAM_PER_THREAD, CU_STREAM_CAPTURE_MODE_GLOBAL));
+	in_thread(ask_about_the_legacy_stream);
+	OK(cuStreamEndCapture(CU_STREAM_PER_THREAD, &graph));
+}

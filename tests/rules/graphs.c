@@ -407,3 +407,44 @@ EXPECT_SILENCE(threads_reuse_each_others_graph_handles, .simulated_only = true)
 	for (int i = 0; i < 8; i++)
 		CHECK(pthread_join(threads[i], NULL) == 0);
 }
+
+static CUgraph chain_of(CUdeviceptr first, CUdeviceptr second, bool added_backwards)
+{
+	CUgraphNode nodes[2];
+
+	OK(cuGraphCreate(&graph, 0));
+	for (int i = 0; i < 2; i++)
+		OK(cuGraphAddKernelNode(&nodes[i ^ added_backwards], graph, NULL, 0,
+					node_using(i ^ added_backwards ? second : first)));
+	/* The simulated driver keeps no edges. */
+	if (on_real_driver())
+		OK(cuGraphAddDependencies(graph, nodes, nodes + 1,
+#if CUDA_VERSION >= 13000
+					  NULL,
+#endif
+					  1));
+	if (!added_backwards)
+		node = nodes[0];
+	return graph;
+}
+
+EXPECT_SILENCE(update_pairs_nodes_by_their_edges)
+{
+	prepare();
+	instantiate(chain_of(data, 0, false));
+	OK(cuGraphExecUpdate(executable, chain_of(data, 0, true), &(CUgraphExecUpdateResultInfo){ 0 }));
+	OK(cuGraphExecKernelNodeSetParams(executable, node, node_using(0)));
+	free_and_replay();
+}
+
+#if CUDA_VERSION >= 12040
+EXPECT_SILENCE(node_that_kernels_may_rewrite)
+{
+	prepare();
+	begin();
+	OK(LAUNCH(function_named("_Z6ignorePfi"), .stream = stream, ARGUMENTS(&data, &(int){ 0 }),
+		  ATTRIBUTE(DEVICE_UPDATABLE_KERNEL_NODE, .deviceUpdatableKernelNode = { 1 })));
+	end();
+	free_and_replay();
+}
+#endif

@@ -1,6 +1,8 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include <signal.h>
+
 #include "harness/gpu.h"
 
 #define DEAD "use-after-destroy"
@@ -230,6 +232,7 @@ EXPECT_SILENCE(queries_that_fail_are_answers, .no_notes = true)
 	FAILS(INVALID_HANDLE, cuFuncGetName(&name, function));
 }
 
+#if CUDA_VERSION >= 12040
 EXPECT_SILENCE(queries_across_contexts)
 {
 	CUcontext primary = use_gpu(0);
@@ -241,4 +244,25 @@ EXPECT_SILENCE(queries_across_contexts)
 	CHECK(context != primary);
 	new_context();
 	OK(cuFuncGetAttribute(&value, CU_FUNC_ATTRIBUTE_NUM_REGS, function));
+}
+#endif
+
+/* The simulated driver has no arrays. */
+EXPECT_REPORT(destroyed_array_in_a_copy, "use-after-destroy", "srcArray is an array",
+	      .environment = { "GPUCHECK_ACTION=abort" }, .signal = SIGABRT)
+{
+	char row[64];
+	CUDA_MEMCPY2D copy = { .srcMemoryType = CU_MEMORYTYPE_ARRAY,
+			       .dstMemoryType = CU_MEMORYTYPE_HOST,
+			       .dstHost = row,
+			       .WidthInBytes = 64,
+			       .Height = 1 };
+
+	if (!on_real_driver())
+		skip("needs a GPU");
+	use_gpu(0);
+	OK(cuArrayCreate(&copy.srcArray, &(CUDA_ARRAY_DESCRIPTOR){ 16, 16, CU_AD_FORMAT_FLOAT, 1 }));
+	OK(cuMemcpy2D(&copy));
+	OK(cuArrayDestroy(copy.srcArray));
+	cuMemcpy2D(&copy);
 }

@@ -118,6 +118,7 @@ EXPECT_SILENCE(cooperative_attribute_off)
 	OK(LAUNCH(empty(), .grid = { 265, 1, 1 }, .block = { 1024, 1, 1 }, ATTRIBUTE(COOPERATIVE, .cooperative = 0)));
 }
 
+#if CUDA_VERSION >= 12040
 EXPECT_SILENCE(cooperative_32x1024_green)
 {
 	CUfunction function = empty();
@@ -132,6 +133,7 @@ EXPECT_REPORT(cooperative_264x1024_green, "cooperative-grid-too-large", "green c
 
 	FAILS(COOPERATIVE_LAUNCH_TOO_LARGE, cooperate(function, 264, new_green_stream(new_green_context(16))));
 }
+#endif
 
 EXPECT_REPORT(sm86_cluster_on_y, UNSUPPORTED, "clusters, which GPU 0 (sm_86) does not support", .simulate = "sm_86")
 {

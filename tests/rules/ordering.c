@@ -273,3 +273,84 @@ EXPECT_WARNING(free_under_the_last_replay, RULE, "not ordered after its last use
 {
 	replay_on_b_and_free_on_a(false);
 }
+
+EXPECT_SILENCE(launches_of_one_graph_follow_each_other)
+{
+	CUgraphExec executable = graph_using_data();
+
+	OK(cuGraphLaunch(executable, a));
+	OK(cuGraphLaunch(executable, b));
+	OK(cuMemFreeAsync(data, b));
+}
+
+EXPECT_SILENCE(fills_wait_under_sync_memops)
+{
+	new_context_with(CU_CTX_SYNC_MEMOPS);
+	data = allocate_on(NULL, 1000);
+	OK(cuMemsetD8(data, 0, 8));
+	OK(cuMemFree(data));
+}
+
+EXPECT_SILENCE(copy_between_host_buffers_waits)
+{
+	CUdeviceptr pinned;
+
+	allocate_on_a(CU_STREAM_NON_BLOCKING);
+	OK(cuMemAllocHost((void **)&pinned, 128));
+	OK(cuMemcpyAsync(pinned, pinned + 64, 64, a));
+	use_on(b, data);
+}
+
+EXPECT_SILENCE(multi_device_launch_joins_its_streams, .simulate = "sm_90,sm_90")
+{
+	CUDA_LAUNCH_PARAMS parts[2];
+	void *arguments[2][2] = { { &data, &(int){ 0 } }, { &(void *){ NULL }, &(int){ 0 } } };
+
+	for (int gpu = 0; gpu < 2; gpu++) {
+		use_gpu(gpu);
+		parts[gpu] = (CUDA_LAUNCH_PARAMS){ function_named("_Z6ignorePfi"),
+						   1,
+						   1,
+						   1,
+						   1,
+						   1,
+						   1,
+						   0,
+						   new_stream(CU_STREAM_NON_BLOCKING),
+						   arguments[gpu] };
+	}
+	data = allocate_on(parts[0].hStream, 1000);
+	OK(cuLaunchCooperativeKernelMultiDevice(parts, 2, 0));
+	OK(cuStreamSynchronize(parts[1].hStream));
+	OK(cuMemFree(data));
+}
+
+#if CUDA_VERSION >= 12040
+EXPECT_SILENCE(green_context_from_its_stream)
+{
+	CUcontext context;
+
+	use_h100();
+	a = new_green_stream(new_green_context(16));
+	OK(cuStreamGetCtx(a, &context));
+	OK(cuCtxSetCurrent(context));
+	use_on(a, data = allocate_on(a, 1000));
+	OK(cuCtxSynchronize());
+	OK(cuMemFree(data));
+}
+#endif
+
+#if CUDA_VERSION >= 13000
+EXPECT_SILENCE(batch_reads_its_source_during_the_call)
+{
+	CUmemcpyAttributes attributes = { .srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL };
+	CUdeviceptr pinned;
+
+	use_gpu(0);
+	OK(cuMemHostAlloc((void **)&pinned, 64, CU_MEMHOSTALLOC_PORTABLE));
+	new_context();
+	data = allocate(64);
+	OK(cuMemcpyBatchAsync(&data, &pinned, &(size_t){ 64 }, 1, &attributes, &(size_t){ 0 }, 1, new_stream(0)));
+	OK(cuMemFreeHost((void *)pinned));
+}
+#endif

@@ -135,6 +135,7 @@ EXPECT_REPORT(module_loaded_unseen_is_placed_by_its_launches, CROSS_CONTEXT, "em
 	FAILS(INVALID_HANDLE, LAUNCH(function, .stream = a.stream));
 }
 
+#if CUDA_VERSION >= 12040
 EXPECT_SILENCE(primary_context_retained_unseen)
 {
 	CUcontext primary;
@@ -144,6 +145,7 @@ EXPECT_SILENCE(primary_context_retained_unseen)
 	OK(cuCtxSetCurrent(primary));
 	OK(LAUNCH(function_named("empty"), .stream = new_green_stream(new_green_context(16))));
 }
+#endif
 
 EXPECT_REPORT(function_of_a_kernel_has_a_context, CROSS_CONTEXT, "another context")
 {
@@ -165,6 +167,7 @@ EXPECT_REPORT(function_of_a_library_module_has_a_context, CROSS_CONTEXT, "anothe
 	FAILS(INVALID_HANDLE, LAUNCH(function, .stream = a.stream));
 }
 
+#if CUDA_VERSION >= 12040
 EXPECT_REPORT(enumerated_function_has_a_context, CROSS_CONTEXT, "another context")
 {
 	CUfunction functions[32];
@@ -221,6 +224,7 @@ EXPECT_REPORT(green_stream_nonprimary_fn, CROSS_CONTEXT, "a green context")
 	a = side_in(new_context());
 	FAILS(INVALID_HANDLE, LAUNCH(a.function, .stream = new_green_stream(new_green_context(16))));
 }
+#endif
 
 EXPECT_REPORT(gpu0_fn_gpu1_stream, CROSS_DEVICE, "loaded on GPU 0 but is launched on a stream of GPU 1",
 	      .related = "stream was created")

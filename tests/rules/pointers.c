@@ -268,6 +268,38 @@ EXPECT_WARNING(gpu0_pointer_gpu1_launch_peer_on_then_off, CROSS_DEVICE, "peer ac
 	}
 }
 
+EXPECT_WARNING(peer_access_ends_with_its_context, CROSS_DEVICE, "peer access is off", .simulate = "sm_90,sm_90")
+{
+	CUcontext owner = use_gpu(1);
+	CUdeviceptr address = allocate(1000);
+	CUcontext first = new_context();
+
+	OK(cuCtxEnablePeerAccess(owner, 0));
+	use_on(NULL, address);
+	OK(cuCtxDestroy(first));
+	new_context();
+	use_on(NULL, address);
+}
+
+#if CUDA_VERSION >= 12040
+EXPECT_WARNING(green_context_held_the_last_reference, "freed-pointer-argument", "freed by cuGreenCtxDestroy",
+	       .simulated_only = true)
+{
+	CUcontext context;
+
+	OK(cuInit(0));
+
+	CUgreenCtx green = new_green_context(16);
+	OK(cuCtxFromGreenCtx(&context, green));
+	OK(cuCtxSetCurrent(context));
+
+	CUdeviceptr address = allocate(1000);
+	OK(cuGreenCtxDestroy(green));
+	use_gpu(0);
+	use_on(NULL, address);
+}
+#endif
+
 EXPECT_WARNING(peer_access_does_not_cover_pools, CROSS_DEVICE, "that GPU was given no access",
 	       .simulate = "sm_90,sm_90")
 {

@@ -20,10 +20,14 @@ static struct progress ask(const struct gc_stream *stream)
 	const CUgraphNode *nodes = NULL;
 	const CUgraphEdgeData *edges;
 	size_t count = 0;
+	CUstream handle = gc_stream_handle(stream);
 
-	if (stream->role != GC_STREAM_LEGACY)
-		GC_DRIVER(cuStreamGetCaptureInfo_v3)
-	(gc_stream_handle(stream), &progress.status, &progress.id, &progress.graph, &nodes, &edges, &count);
+	/* The older call refuses a graph that has edge data, which older drivers do not make. */
+	if (stream->role != GC_STREAM_LEGACY &&
+	    GC_DRIVER(cuStreamGetCaptureInfo_v3)(handle, &progress.status, &progress.id, &progress.graph, &nodes,
+						 &edges, &count) == CUDA_ERROR_NOT_SUPPORTED)
+		GC_DRIVER(cuStreamGetCaptureInfo_v2)
+	(handle, &progress.status, &progress.id, &progress.graph, &nodes, &count);
 	if (progress.status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count)
 		progress.last_node = nodes[count - 1];
 	return progress;

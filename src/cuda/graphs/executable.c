@@ -62,6 +62,16 @@ void gc_executable_on_death(struct gc_object *object)
 	executable->count = 0;
 }
 
+/* One node is about to change, and which work was that node's is not known. */
+static void drop_guesses(struct gc_executable *executable)
+{
+	for (size_t i = 0; executable->paired_by_guess && i < executable->count; i++) {
+		gc_work_drop(executable->steps[i].work);
+		executable->steps[i].work = NULL;
+	}
+	executable->paired_by_guess = false;
+}
+
 /*
  * Replaces the work of the steps under `top_node`, or of all for NULL, with that of a graph of the same shape. The
  * steps keep their nodes, by which the program goes on naming them. If the shapes seem to differ, they get no work.
@@ -79,7 +89,12 @@ static void replace_work(CUgraphExec handle, CUgraphNode top_node, CUgraph graph
 	if (graph)
 		add_steps(&update, graph, NULL);
 	for (size_t i = 0; i < executable->count; i++)
-		matching += !top_node || executable->steps[i].top_node == top_node;
+		matching += (!top_node || executable->steps[i].top_node == top_node) &&
+			    !(executable->steps[i].disabled && !top_node);
+	if (top_node)
+		drop_guesses(executable);
+	else
+		executable->paired_by_guess = executable->count > 1;
 	for (size_t i = 0, taken = 0; i < executable->count; i++) {
 		struct gc_step *step = &executable->steps[i];
 
@@ -109,6 +124,7 @@ static struct gc_step *step_to_change(struct gc_executable *executable, CUgraphN
 		struct gc_step *step = &executable->steps[executable->cursor++ % executable->count];
 
 		if (step->node == node) {
+			drop_guesses(executable);
 			executable->clean_at = executable->use_id = 0;
 			return step;
 		}

@@ -15,6 +15,7 @@ struct gc_executable {
 	uint64_t clean_at;  /* gc_graph_losses, plus 1, when it last had nothing to report */
 	bool orders_unseen; /* it has nodes that wait for or signal something outside it */
 	bool waits_on_memory;
+	bool paired_by_guess; /* cuGraphExecUpdate pairs nodes by their edges, and gpucheck by their order */
 	/* Its stream-ordered memory points here, so that a replay stamps one place however much there is. */
 	uint64_t use_id; /* 0 until the first replay since its last change */
 	bool uses_ordered_memory;

@@ -43,6 +43,18 @@ static struct gc_reference reference_at(const struct gc_cuda_launch *launch, str
 	return reference;
 }
 
+static bool is_device_updatable(const struct gc_cuda_launch *launch)
+{
+#if CUDA_VERSION >= 12040
+	const CUlaunchAttributeValue *value =
+		gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE);
+
+	return value && value->deviceUpdatableKernelNode.deviceUpdatable;
+#else
+	return false;
+#endif
+}
+
 struct gc_work *gc_work_of_launch(struct gc_call *call, const struct gc_cuda_launch *launch, uint64_t graph_serial)
 {
 	struct gc_work *work = launch->function ? new_work(call) : NULL;
@@ -64,6 +76,8 @@ struct gc_work *gc_work_of_launch(struct gc_call *call, const struct gc_cuda_lau
 	}
 
 	GC_LOCKED(GC_LOCK_STATE);
+	if (is_device_updatable(launch))
+		gc_work_doubt(work);
 	work->function = launch->function;
 	gc_object_pin(&work->function->object);
 	return work;
@@ -98,6 +112,12 @@ struct gc_work *gc_work_share(struct gc_work *work)
 	if (work)
 		work->shares++;
 	return work;
+}
+
+void gc_work_doubt(struct gc_work *work)
+{
+	for (size_t i = 0; work && i < work->count; i++)
+		work->references[i].certain = false;
 }
 
 void gc_work_drop(struct gc_work *work)

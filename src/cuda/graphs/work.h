@@ -34,9 +34,11 @@ struct gc_work *gc_work_of_launch(struct gc_call *call, const struct gc_cuda_lau
 struct gc_work *gc_work_of_transfers(struct gc_call *call, const struct gc_transfer *transfers, size_t count,
 				     uint64_t graph_serial);
 
-/* Under GC_LOCK_STATE. Both take NULL. */
+/* Under GC_LOCK_STATE. All take NULL. */
 struct gc_work *gc_work_share(struct gc_work *work);
 void gc_work_drop(struct gc_work *work);
+/* Another kernel may rewrite its arguments. */
+void gc_work_doubt(struct gc_work *work);
 
 /* Whether its memory is gone, with nothing in its place that a graph may use. In rules/replay.c. */
 bool gc_reference_is_lost(const struct gc_reference *reference);

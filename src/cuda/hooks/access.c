@@ -1,5 +1,5 @@
 /* Virtual memory, pools and peers: who may reach what. */
-#include "cuda/memory/verdict.h"
+#include "cuda/memory/transfer.h"
 #include "cuda/state/lifetime.h"
 
 void hook_cuMemMap(struct gc_call *call, const struct cuMemMap_args *args)
@@ -75,10 +75,10 @@ void hook_cuMemPoolSetAccess(struct gc_call *call, const struct cuMemPoolSetAcce
 static void set_peer_access(struct gc_call *call, CUcontext peer_handle, bool enabled)
 {
 	const struct gc_context *peer = gc_forward(call) ? gc_context_get(peer_handle) : NULL;
-	const struct gc_context *current = peer ? gc_context_ask(call->thread) : NULL;
+	struct gc_context *current = peer ? gc_context_ask(call->thread) : NULL;
 
 	if (current)
-		gc_peer_access_set(current->device, peer->device, enabled);
+		gc_peer_access_set(current, peer->device, enabled);
 }
 
 void hook_cuCtxEnablePeerAccess(struct gc_call *call, const struct cuCtxEnablePeerAccess_args *args)
@@ -89,4 +89,10 @@ void hook_cuCtxEnablePeerAccess(struct gc_call *call, const struct cuCtxEnablePe
 void hook_cuCtxDisablePeerAccess(struct gc_call *call, const struct cuCtxDisablePeerAccess_args *args)
 {
 	set_peer_access(call, args->peerContext, false);
+}
+
+void hook_cuPointerSetAttribute(struct gc_call *call, const struct cuPointerSetAttribute_args *args)
+{
+	if (gc_forward(call) && args->attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)
+		gc_transfers_may_wait();
 }

@@ -119,7 +119,7 @@ void hook_cuIpcOpenMemHandle(struct gc_call *call, const struct cuIpcOpenMemHand
 		return;
 
 	const struct gc_block *known = gc_allocation_at(*args->pdptr);
-	const struct gc_context *context = gc_context_ask(call->thread);
+	struct gc_context *context = gc_context_ask(call->thread);
 	int owner = -1;
 	/* Opening a handle again only counts a reference. */
 	if (known && !known->freed && known->kind == GC_MEMORY_IMPORTED)
@@ -127,7 +127,7 @@ void hook_cuIpcOpenMemHandle(struct gc_call *call, const struct cuIpcOpenMemHand
 	add_imported(call, *args->pdptr, 0);
 	GC_DRIVER(cuPointerGetAttribute)(&owner, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, *args->pdptr);
 	if (args->Flags & CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS && context && gc_device_get(owner))
-		gc_peer_access_set(context->device, gc_device_get(owner), true);
+		gc_peer_access_set(context, gc_device_get(owner), true);
 }
 
 void hook_cuExternalMemoryGetMappedBuffer(struct gc_call *call, const struct cuExternalMemoryGetMappedBuffer_args *args)

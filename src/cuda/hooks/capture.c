@@ -18,10 +18,12 @@ void hook_cuStreamBeginCapture(struct gc_call *call, const struct cuStreamBeginC
 	begin(call, args->hStream, args->mode, true);
 }
 
+#if CUDA_VERSION >= 12030
 void hook_cuStreamBeginCaptureToGraph(struct gc_call *call, const struct cuStreamBeginCaptureToGraph_args *args)
 {
 	begin(call, args->hStream, args->mode, false);
 }
+#endif
 
 void hook_cuStreamEndCapture(struct gc_call *call, const struct cuStreamEndCapture_args *args)
 {

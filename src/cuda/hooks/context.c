@@ -2,15 +2,35 @@
  */
 #include "cuda/state/context.h"
 
+#include "cuda/memory/transfer.h"
 #include "cuda/rules/failure.h"
 #include "cuda/state/lifetime.h"
+
+static void note_flags(unsigned flags)
+{
+	if (flags & CU_CTX_SYNC_MEMOPS)
+		gc_transfers_may_wait();
+}
 
 void hook_cuCtxCreate(struct gc_call *call, const struct cuCtxCreate_args *args)
 {
 	if (!gc_forward(call))
 		return;
+	note_flags(args->flags);
 	gc_context_created(call, *args->pctx, args->dev);
 	call->thread->current = *args->pctx;
+}
+
+void hook_cuCtxSetFlags(struct gc_call *call, const struct cuCtxSetFlags_args *args)
+{
+	if (gc_forward(call))
+		note_flags(args->flags);
+}
+
+void hook_cuDevicePrimaryCtxSetFlags(struct gc_call *call, const struct cuDevicePrimaryCtxSetFlags_args *args)
+{
+	if (gc_forward(call))
+		note_flags(args->flags);
 }
 
 void hook_cuCtxSetCurrent(struct gc_call *call, const struct cuCtxSetCurrent_args *args)
@@ -32,10 +52,19 @@ void hook_cuCtxPopCurrent(struct gc_call *call, const struct cuCtxPopCurrent_arg
 	GC_DRIVER(cuCtxGetCurrent)(&call->thread->current);
 }
 
+static void start_afresh(struct gc_context *ended)
+{
+	gc_faults_rearm();
+	if (ended && ended->home == ended)
+		gc_peer_access_end(ended);
+}
+
 void hook_cuCtxDestroy(struct gc_call *call, const struct cuCtxDestroy_args *args)
 {
+	struct gc_context *context = gc_object_find(GC_KIND_CUcontext, args->ctx);
+
 	if (gc_forward(call))
-		gc_faults_rearm();
+		start_afresh(context);
 	call->thread->current = NULL;
 }
 
@@ -61,7 +90,7 @@ static void empty_primary(struct gc_call *call, CUdevice device)
 	uint64_t last_serial = gc_objects_last_serial();
 
 	if (gc_forward(call) && gc_primary_emptied(call, device, last_serial))
-		gc_faults_rearm();
+		start_afresh(gc_device_get(device)->primary);
 }
 
 void hook_cuDevicePrimaryCtxRelease(struct gc_call *call, const struct cuDevicePrimaryCtxRelease_args *args)
@@ -74,14 +103,12 @@ void hook_cuDevicePrimaryCtxReset(struct gc_call *call, const struct cuDevicePri
 	empty_primary(call, args->dev);
 }
 
-void hook_cuGreenCtxCreate(struct gc_call *call, const struct cuGreenCtxCreate_args *args)
+#if CUDA_VERSION >= 12040
+void hook_cuGreenCtxDestroy(struct gc_call *call, const struct cuGreenCtxDestroy_args *args)
 {
-	if (gc_forward(call))
-		gc_green_created(call, *args->phCtx, args->dev);
-}
+	const struct gc_context *green = gc_object_find(GC_KIND_CUgreenCtx, args->hCtx);
 
-void hook_cuCtxFromGreenCtx(struct gc_call *call, const struct cuCtxFromGreenCtx_args *args)
-{
-	if (gc_forward(call))
-		gc_green_converted(call, *args->pContext, args->hCtx);
+	/* It holds a reference to the primary context. */
+	empty_primary(call, green ? green->device->ordinal : -1);
 }
+#endif

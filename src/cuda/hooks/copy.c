@@ -1,5 +1,7 @@
 /* Each hook serves a copy or fill and its Async form. A synchronous one has a NULL hStream: the default stream. */
 #include "cuda/memory/transfer.h"
+#include "cuda/rules/handles.h"
+#include "cuda/state/lifetime.h"
 
 #define DEVICE(field) ((struct gc_access){ .side = GC_SIDE_DEVICE, .name = #field, .address = args->field })
 #define HOST(field) ((struct gc_access){ .side = GC_SIDE_HOST, .name = #field, .address = (uintptr_t)args->field })
@@ -91,8 +93,15 @@ void hook_cuMemcpyAtoA(struct gc_call *call, const struct cuMemcpyAtoA_args *arg
 #define PLANAR(copy) \
 	PLANAR_END(copy, src), PLANAR_END(copy, dst), .WidthInBytes = (copy)->WidthInBytes, .Height = (copy)->Height
 
+#define USE_ARRAY(copy, end)                                                       \
+	((copy) && (copy)->end##MemoryType == CU_MEMORYTYPE_ARRAY ?                \
+		 gc_use(call, GC_KIND_CUarray, (copy)->end##Array, #end "Array") : \
+		 NULL)
+#define USE_ARRAYS(copy) ((void)USE_ARRAY(copy, src), (void)USE_ARRAY(copy, dst))
+
 static void run_planar(struct gc_call *call, CUstream stream, const CUDA_MEMCPY2D *copy)
 {
+	USE_ARRAYS(copy);
 	run(call, stream, gc_transfer_of_copy(copy ? &(CUDA_MEMCPY3D){ PLANAR(copy), .Depth = 1 } : NULL));
 }
 
@@ -108,6 +117,7 @@ void hook_cuMemcpy2DUnaligned(struct gc_call *call, const struct cuMemcpy2DUnali
 
 void hook_cuMemcpy3D(struct gc_call *call, const struct cuMemcpy3D_args *args)
 {
+	USE_ARRAYS(args->pCopy);
 	run(call, args->hStream, gc_transfer_of_copy(args->pCopy));
 }
 
@@ -116,6 +126,7 @@ void hook_cuMemcpy3DPeer(struct gc_call *call, const struct cuMemcpy3DPeer_args 
 	const CUDA_MEMCPY3D_PEER *copy = args->pCopy;
 	CUDA_MEMCPY3D plain = { 0 };
 
+	USE_ARRAYS(copy);
 	if (copy)
 		plain = (CUDA_MEMCPY3D){
 			PLANAR(copy),	    .Depth = copy->Depth,	  .srcZ = copy->srcZ,
@@ -125,6 +136,7 @@ void hook_cuMemcpy3DPeer(struct gc_call *call, const struct cuMemcpy3DPeer_args 
 		    gc_transfer_of_copy(&plain));
 }
 
+#if CUDA_VERSION >= 12080
 static struct gc_transfer *room_for(size_t count)
 {
 	/* A larger count is no list that the driver would read, but a wrapped negative. */
@@ -136,8 +148,15 @@ void hook_cuMemcpyBatchAsync(struct gc_call *call, const struct cuMemcpyBatchAsy
 	GC_AUTOFREE struct gc_transfer *transfers =
 		args->dsts && args->srcs && args->sizes ? room_for(args->count) : NULL;
 
-	for (size_t i = 0; transfers && i < args->count; i++)
+	for (size_t i = 0, group = 0; transfers && i < args->count; i++) {
+		/* Each attribute holds from its index up to the next one's. */
+		while (args->attrsIdxs && group + 1 < args->numAttrs && args->attrsIdxs[group + 1] <= i)
+			group++;
 		transfers[i] = linear(EITHER(dsts[i]), EITHER(srcs[i]), args->sizes[i]);
+		transfers[i].source_read_in_call =
+			args->attrs && args->numAttrs &&
+			args->attrs[group].srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
+	}
 	gc_run_transfers(call, args->hStream, transfers, transfers ? args->count : 0);
 }
 
@@ -166,10 +185,12 @@ void hook_cuMemcpy3DBatchAsync(struct gc_call *call, const struct cuMemcpy3DBatc
 			.width = copy->extent.width,
 			.height = copy->extent.height,
 			.depth = copy->extent.depth,
+			.source_read_in_call = copy->srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL,
 		};
 	}
 	gc_run_transfers(call, args->hStream, transfers, transfers ? args->numOps : 0);
 }
+#endif
 
 #define FILL(element_size, width, height, pitch) \
 	gc_transfer_of_fill(&(CUDA_MEMSET_NODE_PARAMS){ args->dstDevice, pitch, 0, element_size, width, height })
@@ -193,4 +214,14 @@ void hook_cuMemsetD2D16(struct gc_call *call, const struct cuMemsetD2D16_args *a
 void hook_cuMemsetD2D32(struct gc_call *call, const struct cuMemsetD2D32_args *args)
 {
 	run(call, args->hStream, FILL(4, args->Width, args->Height, args->dstPitch));
+}
+
+/* The one call that hands out arrays inside a structure. */
+void hook_cuGraphicsResourceGetMappedEglFrame(struct gc_call *call,
+					      const struct cuGraphicsResourceGetMappedEglFrame_args *args)
+{
+	if (!gc_forward(call) || args->eglFrame->frameType != CU_EGL_FRAME_TYPE_ARRAY)
+		return;
+	for (size_t i = 0; i < gc_min(args->eglFrame->planeCount, MAX_PLANES); i++)
+		gc_handed_out(GC_KIND_CUarray, args->eglFrame->frame.pArray[i]);
 }

@@ -24,6 +24,7 @@ void hook_cuLibraryGetKernel(struct gc_call *call, const struct cuLibraryGetKern
 		    args->name);
 }
 
+#if CUDA_VERSION >= 12040
 /* The array may be longer than the list, and the driver leaves the rest of it alone. */
 void hook_cuModuleEnumerateFunctions(struct gc_call *call, const struct cuModuleEnumerateFunctions_args *args)
 {
@@ -46,6 +47,7 @@ void hook_cuLibraryEnumerateKernels(struct gc_call *call, const struct cuLibrary
 	for (unsigned i = 0; i < gc_min(count, args->numKernels); i++)
 		gc_function_obtained(call, GC_KIND_CUkernel, args->kernels[i], library, NULL);
 }
+#endif
 
 void hook_cuKernelGetFunction(struct gc_call *call, const struct cuKernelGetFunction_args *args)
 {

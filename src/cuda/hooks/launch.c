@@ -107,6 +107,17 @@ void hook_cuLaunchCooperativeKernel(struct gc_call *call, const struct cuLaunchC
 	run(call, &launch);
 }
 
+/* The streams wait for each other before the launch and after it, unless the flag says not to. */
+static void meet(const struct cuLaunchCooperativeKernelMultiDevice_args *args, unsigned count, unsigned unless)
+{
+	for (unsigned i = 0; i < count && !(args->flags & unless); i++) {
+		struct gc_stream *stream = gc_object_find(GC_KIND_CUstream, args->launchParamsList[i].hStream);
+
+		if (stream)
+			gc_order_wait_unseen(stream, false);
+	}
+}
+
 void hook_cuLaunchCooperativeKernelMultiDevice(struct gc_call *call,
 					       const struct cuLaunchCooperativeKernelMultiDevice_args *args)
 {
@@ -114,6 +125,7 @@ void hook_cuLaunchCooperativeKernelMultiDevice(struct gc_call *call,
 	GC_AUTOFREE struct gc_cuda_launch *launches = count ? gc_zalloc(count * sizeof(*launches)) : NULL;
 	bool explained = false;
 
+	meet(args, count, CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_PRE_LAUNCH_SYNC);
 	for (unsigned i = 0; launches && i < count; i++) {
 		const CUDA_LAUNCH_PARAMS *part = &args->launchParamsList[i];
 
@@ -133,6 +145,7 @@ void hook_cuLaunchCooperativeKernelMultiDevice(struct gc_call *call,
 	gc_forward(call);
 	for (unsigned i = 0; launches && i < count; i++)
 		finish(call, &launches[i]);
+	meet(args, count, CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_POST_LAUNCH_SYNC);
 }
 
 /* The deprecated calls take their block and shared memory from earlier calls on the function. */

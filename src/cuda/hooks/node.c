@@ -1,6 +1,7 @@
 /* A node's parameters go through the same rules as a launch or a copy, whether it is added or changed. */
 #include <string.h>
 
+#include "base/lock.h"
 #include "cuda/graphs/executable.h"
 
 /* Where the parameters go: a new node of `graph`, an existing `node`, or that node in `executable`. */
@@ -92,6 +93,7 @@ static void graph_allocates(const CUDA_MEM_ALLOC_NODE_PARAMS *node)
 		.base = node->dptr, .size = node->bytesize, .kind = GC_MEMORY_OPAQUE, .device = -1 });
 }
 
+#if CUDA_VERSION >= 12030
 static void add_bodies(struct target target, const CUDA_CONDITIONAL_NODE_PARAMS *conditional)
 {
 	struct gc_object *node = gc_node_added(gc_graph_get(target.graph, NULL), *target.added, NULL);
@@ -134,6 +136,7 @@ void hook_cuGraphExecNodeSetParams(struct gc_call *call, const struct cuGraphExe
 {
 	define(call, UPDATED(args), args->nodeParams);
 }
+#endif
 
 void hook_cuGraphAddKernelNode(struct gc_call *call, const struct cuGraphAddKernelNode_args *args)
 {
@@ -164,6 +167,16 @@ void hook_cuGraphExecKernelNodeSetParams_v1(struct gc_call *call,
 					    const struct cuGraphExecKernelNodeSetParams_v1_args *args)
 {
 	define_first_kernel(call, UPDATED(args), args->nodeParams);
+}
+
+void hook_cuGraphKernelNodeSetAttribute(struct gc_call *call, const struct cuGraphKernelNodeSetAttribute_args *args)
+{
+	enum { DEVICE_UPDATABLE = 13 }; /* newer than some headers */
+	const struct gc_node *node = gc_forward(call) ? gc_object_find(GC_KIND_NODE, args->hNode) : NULL;
+	GC_LOCKED(GC_LOCK_STATE);
+
+	if (node && (int)args->attr == DEVICE_UPDATABLE)
+		gc_work_doubt(node->work);
 }
 
 void hook_cuGraphAddMemcpyNode(struct gc_call *call, const struct cuGraphAddMemcpyNode_args *args)

@@ -46,15 +46,19 @@ void hook_cuEventQuery(struct gc_call *call, const struct cuEventQuery_args *arg
 	wait_for_event(call, args->hEvent);
 }
 
+#if CUDA_VERSION >= 12050
 void hook_cuCtxWaitEvent(struct gc_call *call, const struct cuCtxWaitEvent_args *args)
 {
 	wait_for_event(call, args->hEvent);
 }
+#endif
 
+#if CUDA_VERSION >= 12040
 void hook_cuGreenCtxWaitEvent(struct gc_call *call, const struct cuGreenCtxWaitEvent_args *args)
 {
 	wait_for_event(call, args->hEvent);
 }
+#endif
 
 /* So is an event that is recorded after all of a context's work. */
 static void wait_for_context(struct gc_call *call, enum gc_kind kind, const void *handle)
@@ -72,15 +76,19 @@ void hook_cuCtxSynchronize(struct gc_call *call, const struct cuCtxSynchronize_a
 #endif
 }
 
+#if CUDA_VERSION >= 12050
 void hook_cuCtxRecordEvent(struct gc_call *call, const struct cuCtxRecordEvent_args *args)
 {
 	wait_for_context(call, GC_KIND_CUcontext, args->hCtx);
 }
+#endif
 
+#if CUDA_VERSION >= 12040
 void hook_cuGreenCtxRecordEvent(struct gc_call *call, const struct cuGreenCtxRecordEvent_args *args)
 {
 	wait_for_context(call, GC_KIND_CUgreenCtx, args->hCtx);
 }
+#endif
 
 enum unseen { SIGNALS = 1, WAITS_FOR_EARLIER = 2, WAITS_FOR_ANY = 4 };
 

@@ -11,10 +11,3 @@ void hook_cuStreamCreateWithPriority(struct gc_call *call, const struct cuStream
 	if (gc_forward(call))
 		gc_stream_created(call, *args->phStream, gc_context_ask(call->thread), args->flags);
 }
-
-void hook_cuGreenCtxStreamCreate(struct gc_call *call, const struct cuGreenCtxStreamCreate_args *args)
-{
-	if (gc_forward(call))
-		gc_stream_created(call, *args->phStream, gc_object_find(GC_KIND_CUgreenCtx, args->greenCtx),
-				  args->flags);
-}

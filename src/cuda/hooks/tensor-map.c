@@ -17,11 +17,13 @@ void hook_cuTensorMapEncodeIm2col(struct gc_call *call, const struct cuTensorMap
 		gc_check_refused_tensor_map(call, MAP_OF(args, NULL));
 }
 
+#if CUDA_VERSION >= 12080
 void hook_cuTensorMapEncodeIm2colWide(struct gc_call *call, const struct cuTensorMapEncodeIm2colWide_args *args)
 {
 	if (!gc_forward(call))
 		gc_check_refused_tensor_map(call, MAP_OF(args, NULL));
 }
+#endif
 
 void hook_cuTensorMapReplaceAddress(struct gc_call *call, const struct cuTensorMapReplaceAddress_args *args)
 {

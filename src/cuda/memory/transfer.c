@@ -6,6 +6,13 @@
 #include "cuda/rules/handles.h"
 #include "cuda/rules/ordering.h"
 
+static atomic_bool all_wait;
+
+void gc_transfers_may_wait(void)
+{
+	all_wait = true;
+}
+
 static enum gc_side side_of(CUmemorytype type)
 {
 	switch (type) {
@@ -65,6 +72,11 @@ static bool is_pageable(const struct gc_access *access)
 	return !access->allocation && (access->side == GC_SIDE_HOST || access->side == GC_SIDE_EITHER);
 }
 
+static bool is_host(const struct gc_access *access)
+{
+	return access->allocation ? gc_is_host_memory(access->allocation) : is_pageable(access);
+}
+
 static bool may_be_host(const struct gc_access *access)
 {
 	const struct gc_block *memory = access->allocation;
@@ -79,8 +91,9 @@ static bool may_be_host(const struct gc_access *access)
 static bool host_waits(const struct gc_call *call, const struct gc_transfer *transfer)
 {
 	if (call->api->async)
-		return is_pageable(&transfer->destination);
-	return may_be_host(&transfer->destination) || may_be_host(&transfer->source);
+		return is_pageable(&transfer->destination) ||
+		       (is_host(&transfer->destination) && is_host(&transfer->source));
+	return all_wait || may_be_host(&transfer->destination) || may_be_host(&transfer->source);
 }
 
 static void record_use(struct gc_block *allocation, struct gc_stream *stream)
@@ -95,12 +108,13 @@ static void record(struct gc_call *call, struct gc_stream *stream, const struct 
 
 	gc_order_enqueue(stream);
 	record_use(destination, stream);
-	record_use(transfer->source.allocation, stream);
+	if (!transfer->source_read_in_call)
+		record_use(transfer->source.allocation, stream);
 	if (!host_waits(call, transfer))
 		return;
 	gc_order_stream_done(stream);
 	/* The call returns once the data is staged, while the last of it is still on its way. */
-	if (destination && destination->kind == GC_MEMORY_DEVICE && is_pageable(&transfer->source)) {
+	if (destination && destination->kind == GC_MEMORY_DEVICE && is_pageable(&transfer->source) && !all_wait) {
 		gc_store(destination->ready, gc_order_stamp(stream));
 		if (gc_load(destination->accepted_on)) {
 			GC_LOCKED(GC_LOCK_STATE);

@@ -23,6 +23,7 @@ struct gc_transfer {
 	uint64_t width; /* in bytes */
 	uint64_t height;
 	uint64_t depth;
+	bool source_read_in_call; /* and not in the order of the stream */
 };
 
 /* A copy or fill as graph nodes have it. NULL gives an empty one. */
@@ -39,3 +40,7 @@ bool gc_accept_transfer(const struct gc_call *call, CUstream stream, struct gc_t
 
 /* Checks, forwards and records transfers that one call makes on a stream. */
 void gc_run_transfers(struct gc_call *call, CUstream stream, struct gc_transfer *transfers, size_t count);
+
+/* The program has asked for SYNC_MEMOPS somewhere. From now on, every copy and fill that is not Async is taken to wait.
+ */
+void gc_transfers_may_wait(void);

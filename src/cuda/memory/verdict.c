@@ -36,14 +36,24 @@ bool gc_driver_knows(uint64_t address)
 	return ask(address).type;
 }
 
-void gc_peer_access_set(const struct gc_device *from, const struct gc_device *owner, bool enabled)
+void gc_peer_access_set(struct gc_context *from, const struct gc_device *owner, bool enabled)
 {
-	_Atomic uint16_t *grants = &peer_grants[from->ordinal][owner->ordinal];
+	_Atomic uint16_t *grants = &peer_grants[from->device->ordinal][owner->ordinal];
 
+	if (enabled)
+		__atomic_or_fetch(&from->home->peers, owner->bit, __ATOMIC_RELAXED);
+	else
+		__atomic_and_fetch(&from->home->peers, ~owner->bit, __ATOMIC_RELAXED);
 	if (enabled && *grants < UINT16_MAX)
 		++*grants;
 	if (!enabled && *grants && !--*grants)
 		gc_blocks_doubt_access(NULL);
+}
+
+void gc_peer_access_end(struct gc_context *from)
+{
+	for (uint64_t peers = gc_load(from->peers); peers; peers &= peers - 1)
+		gc_peer_access_set(from, gc_device_get(__builtin_ctzll(peers)), false);
 }
 
 struct gc_memory_pool *gc_memory_pool_get(CUmemoryPool handle)

@@ -31,6 +31,8 @@ void gc_say_place(struct gc_finding *finding, const struct gc_place *place);
 /* Only the block's part of that: "a freed 1000 B allocation of GPU 0". */
 void gc_say_block(struct gc_finding *finding, const struct gc_block *block);
 
-void gc_peer_access_set(const struct gc_device *from, const struct gc_device *owner, bool enabled);
+void gc_peer_access_set(struct gc_context *from, const struct gc_device *owner, bool enabled);
+/* The context has been destroyed or reset. */
+void gc_peer_access_end(struct gc_context *from);
 /* The record of a pool, adopted if it was never seen. May be NULL. */
 struct gc_memory_pool *gc_memory_pool_get(CUmemoryPool handle);

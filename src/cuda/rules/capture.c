@@ -121,8 +121,8 @@ bool gc_check_capture_failure(struct gc_call *call)
 	GC_AUTOFREE struct gc_capture **captures = NULL;
 	bool capturing = call->thread->captures && !call->api->probe;
 	/* Those that then fail are not the cause; if the cause is never seen, the capture's end says so. */
-	bool may_be_cause =
-		call->result != CUDA_ERROR_STREAM_CAPTURE_INVALIDATED && (capturing || is_capture_error(call->result));
+	bool may_be_cause = call->result != CUDA_ERROR_STREAM_CAPTURE_INVALIDATED && !call->api->spares_captures &&
+			    (capturing || is_capture_error(call->result));
 	size_t count = may_be_cause && gc_load(gc_captures) ? unbroken_captures(&captures) : 0;
 	bool broke = false;
 

@@ -47,13 +47,14 @@ struct lineup {
 
 bool gc_is_fault(CUresult result)
 {
-	enum { TENSOR_MEMORY_LEAK = 721 };
+	/* Newer than some headers. */
+	enum { CONTAINED = 226, TENSOR_MEMORY_LEAK = 721 };
 
 	return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
 	       result == CUDA_ERROR_ASSERT ||
 	       (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED) ||
 	       result == (CUresult)TENSOR_MEMORY_LEAK || result == CUDA_ERROR_ECC_UNCORRECTABLE ||
-	       result == CUDA_ERROR_NVLINK_UNCORRECTABLE || result == CUDA_ERROR_CONTAINED;
+	       result == CUDA_ERROR_NVLINK_UNCORRECTABLE || result == (CUresult)CONTAINED;
 }
 
 static const struct gc_context *context_of(const struct gc_past_launch *launch)

@@ -44,6 +44,7 @@ static struct lack lack_for(const struct gc_check *check, const CUlaunchAttribut
 		return lacking(!device->clusters && is_real_cluster(check, value->clusterDim.x, value->clusterDim.y,
 								    value->clusterDim.z),
 			       "thread block clusters", GC_ERROR);
+#if CUDA_VERSION >= 12080
 	case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
 		/* It is a preference, which a device with clusters may pass over. */
 		return lacking(device->sm < FIRST_SM_WITH_PREFERRED_CLUSTERS &&
@@ -51,6 +52,7 @@ static struct lack lack_for(const struct gc_check *check, const CUlaunchAttribut
 				       is_real_cluster(check, value->preferredClusterDim.x,
 						       value->preferredClusterDim.y, value->preferredClusterDim.z),
 			       "a preferred cluster size", GC_ERROR);
+#endif
 	case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
 		return lacking(value->clusterSchedulingPolicyPreference && !device->clusters,
 			       "a cluster scheduling policy", GC_WARNING);

@@ -59,6 +59,8 @@ void gc_check_free(struct gc_call *call, uint64_t address)
 	gc_say_place(finding, &place);
 	if (block && block->freed)
 		gc_say(finding, " already");
+	else if (block && address == block->base && call->api->async && block->kind == GC_MEMORY_STREAM_ORDERED)
+		gc_say(finding, ", but a capture can free only what a graph has allocated");
 	else if (block && address == block->base)
 		gc_say(finding, ", which is released by %s", releasing_call(block->kind));
 	else if (block)

@@ -137,24 +137,22 @@ bool gc_primary_emptied(struct gc_call *call, CUdevice ordinal, uint64_t last_se
 	return true;
 }
 
-void gc_green_created(struct gc_call *call, CUgreenCtx handle, CUdevice ordinal)
+void gc_green_created(struct gc_call *call, const void *handle, CUdevice ordinal, unsigned multiprocessors)
 {
 	struct gc_device *device = gc_device_get(ordinal);
 	struct gc_context *primary = device ? primary_of(device) : NULL;
-	CUdevResource resource = { 0 };
 
-	GC_DRIVER(cuGreenCtxGetDevResource)(handle, &resource, CU_DEV_RESOURCE_TYPE_SM);
 	add(handle, &(struct gc_context){
 			    .object = { .kind = GC_KIND_CUgreenCtx, .created = gc_origin_of(call, true) },
 			    .device = device,
 			    .home = primary,
-			    .multiprocessors = resource.sm.smCount,
+			    .multiprocessors = multiprocessors,
 			    .green = true,
 			    .uncertain = !primary,
 		    });
 }
 
-void gc_green_converted(struct gc_call *call, CUcontext handle, CUgreenCtx green_handle)
+void gc_green_converted(struct gc_call *call, CUcontext handle, const void *green_handle)
 {
 	struct gc_context *green = gc_object_find(GC_KIND_CUgreenCtx, green_handle);
 	const struct gc_context *known = gc_object_find(GC_KIND_CUcontext, handle);

@@ -10,6 +10,7 @@ struct gc_context {
 	struct gc_device *device;
 	/* Owns the modules, events and memory made here: the primary context for a green one, otherwise itself. */
 	struct gc_context *home;
+	uint64_t peers; /* the devices that it has enabled access to */
 	unsigned multiprocessors;
 	bool green;
 	bool uncertain;		       /* never seen created, so it may be a green context in disguise */
@@ -32,9 +33,9 @@ void gc_context_created(struct gc_call *call, CUcontext handle, CUdevice ordinal
 struct gc_context *gc_primary_retained(struct gc_call *call, CUcontext handle, CUdevice ordinal);
 /* After a reset or release that began when `last_serial` was the newest. Returns whether the context is gone. */
 bool gc_primary_emptied(struct gc_call *call, CUdevice ordinal, uint64_t last_serial);
-void gc_green_created(struct gc_call *call, CUgreenCtx handle, CUdevice ordinal);
+void gc_green_created(struct gc_call *call, const void *handle, CUdevice ordinal, unsigned multiprocessors);
 /* The CUcontext that stands for a green context. */
-void gc_green_converted(struct gc_call *call, CUcontext handle, CUgreenCtx green_handle);
+void gc_green_converted(struct gc_call *call, CUcontext handle, const void *green_handle);
 
 /* For queries that use the current context. Pass the result to gc_context_leave. */
 bool gc_context_visit(const struct gc_context *context);

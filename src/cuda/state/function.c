@@ -67,13 +67,22 @@ struct gc_function *gc_kernel_instantiated(struct gc_call *call, CUfunction hand
 	return function;
 }
 
+/* A driver before 12.3 names nothing, but still tells a function from anything else. */
+static bool is_nameless_function(const void *handle)
+{
+	CUmodule module;
+
+	return !gc_load(gc_driver.exported[GC_API_cuFuncGetName]) && !gc_object_find(GC_KIND_CUkernel, handle) &&
+	       GC_DRIVER(cuFuncGetModule)(&module, (CUfunction)handle) == CUDA_SUCCESS;
+}
+
 struct gc_function *gc_function_ask(const void *handle)
 {
 	const char *name = gc_object_find(GC_KIND_CUkernel, handle) ? NULL : ask_name(GC_KIND_CUfunction, handle);
 	CUmodule module = NULL;
 	CUlibrary library = NULL;
 
-	if (name) {
+	if (name || is_nameless_function(handle)) {
 		GC_DRIVER(cuFuncGetModule)(&module, (CUfunction)handle);
 		return gc_function_obtained(NULL, GC_KIND_CUfunction, handle, gc_object_find(GC_KIND_CUmodule, module),
 					    name);

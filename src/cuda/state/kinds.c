@@ -24,9 +24,9 @@ const struct gc_kind_info gc_kinds[GC_KIND_COUNT] = {
 	[GC_KIND_CUmemoryPool] = { "memory pool", sizeof(struct gc_memory_pool) },
 	[GC_KIND_CUarray] = { "array", sizeof(struct gc_object), .has_context = true },
 	[GC_KIND_CUmipmappedArray] = { "mipmapped array", sizeof(struct gc_object), .has_context = true },
-	[GC_KIND_CUlinkState] = { "link state", sizeof(struct gc_object) },
-	[GC_KIND_CUexternalMemory] = { "external memory", sizeof(struct gc_object) },
-	[GC_KIND_CUexternalSemaphore] = { "external semaphore", sizeof(struct gc_object) },
+	[GC_KIND_CUlinkState] = { "link state", sizeof(struct gc_object), .has_context = true },
+	[GC_KIND_CUexternalMemory] = { "external memory", sizeof(struct gc_object), .has_context = true },
+	[GC_KIND_CUexternalSemaphore] = { "external semaphore", sizeof(struct gc_object), .has_context = true },
 	[GC_KIND_NODE] = { "graph node", sizeof(struct gc_node), .on_death = gc_node_on_death,
 			   .on_recycle = gc_node_on_death },
 };

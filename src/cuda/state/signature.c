@@ -20,6 +20,10 @@ struct gc_signature *gc_signature_ask(CUfunction handle)
 	       count < GC_MAX_PARAMETERS)
 		count++;
 
+	if (!gc_load(gc_driver.exported[GC_API_cuFuncGetParamInfo]))
+		gc_blind_spot("a driver older than CUDA 12.4 cannot list a kernel's parameters, so arguments are not "
+			      "checked");
+
 	struct gc_signature *signature = gc_zalloc(sizeof(*signature));
 	if (!signature || end != CUDA_ERROR_INVALID_VALUE ||
 	    !(signature->parameters = gc_zalloc((count + 1) * sizeof(*signature->parameters))))
