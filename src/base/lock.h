@@ -7,7 +7,6 @@ enum gc_lock {
 	GC_LOCK_REPORT,
 	GC_LOCK_STACKS,
 	GC_LOCK_THREADS,
-	GC_LOCK_ARENA,
 	GC_LOCK_COUNT,
 };
 

@@ -2,11 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-#include "base/lock.h"
-
-enum { CACHE_LINE = 64, ARENA_SIZE = 2 << 20 };
+enum { CACHE_LINE = 64 };
 
 static atomic_bool ran_out;
 
@@ -22,38 +19,17 @@ void *gc_zalloc(size_t size)
 	return gc_allocated(calloc(1, size));
 }
 
-/* Each starts with the address of the one before, which keeps them reachable for leak checkers. */
-static void **new_arena(size_t size)
-{
-	static void **newest;
-	void **arena = gc_allocated(aligned_alloc(ARENA_SIZE, size));
-
-	if (!arena)
-		return NULL;
-	madvise(arena, size, MADV_HUGEPAGE);
-	*arena = newest;
-	return newest = arena;
-}
-
 void *gc_zalloc_forever(size_t size)
 {
-	static char *next;
-	static size_t left;
-	GC_LOCKED(GC_LOCK_ARENA);
+	/* Each starts with the address of the one before, which keeps it reachable for leak checkers. */
+	static void *_Atomic newest;
+	size_t lines = 1 + (size + CACHE_LINE - 1) / CACHE_LINE;
+	void **memory = gc_allocated(aligned_alloc(CACHE_LINE, lines * CACHE_LINE));
 
-	size = (size + CACHE_LINE - 1) & -(size_t)CACHE_LINE;
-	if (size > left) {
-		size_t arena_size = (CACHE_LINE + size + ARENA_SIZE - 1) & -(size_t)ARENA_SIZE;
-		char *arena = (char *)new_arena(arena_size);
-
-		if (!arena)
-			return NULL;
-		next = arena + CACHE_LINE;
-		left = arena_size - CACHE_LINE;
-	}
-	left -= size;
-	next += size;
-	return memset(next - size, 0, size);
+	if (!memory)
+		return NULL;
+	*memory = atomic_exchange(&newest, memory);
+	return memset((char *)memory + CACHE_LINE, 0, size);
 }
 
 char *gc_strdup(const char *text)

@@ -6,7 +6,7 @@
 /* Returns its argument, the result of an allocation. */
 void *gc_allocated(void *memory);
 GC_OUT_OF_LINE void *gc_zalloc(size_t size);
-/* For what is never freed. It starts on a cache line, and all of it lies together in a few huge pages. */
+/* For what is never freed. It starts on a cache line. */
 void *gc_zalloc_forever(size_t size);
 
 /* NULL for NULL. */

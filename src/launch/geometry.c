@@ -55,7 +55,8 @@ GC_RULE(block_shape_mismatch) = {
 	.id = "block-shape-mismatch",
 	.severity = GC_ERROR,
 	.summary = "a block differs from the size that the kernel was compiled for",
-	.explanation = "A kernel with .reqntid, as Triton writes for every kernel, runs with exactly that block. No "
+	.explanation = "A kernel with .reqntid, as Triton writes for every kernel, runs with exactly that block; a "
+		       "block of one thread is taken to mean it. No "
 		       "function attribute shows the requirement, so gpucheck reads it from the cubin or the PTX. In "
 		       "OpenCL the requirement is reqd_work_group_size, and the work-group also has to divide the "
 		       "global size unless both the device and the program allow non-uniform groups.",
@@ -207,6 +208,8 @@ bool gc_check_block(struct gc_check *check, const struct gc_launch *launch)
 		return false;
 	}
 	if (gc_likely(!required[0]) || (block[0] == required[0] && block[1] == required[1] && block[2] == required[2]))
+		return true;
+	if (threads == 1 && device->terms->fills_in_block)
 		return true;
 	if (check)
 		report_shape(check, launch);

@@ -3,7 +3,7 @@
 
 #include "report/finding.h"
 
-/* An API's words for these things. */
+/* An API's words for these things, and its habits. */
 struct gc_launch_terms {
 	const char *refusal; /* follows the kernel's name */
 	struct gc_extent_terms {
@@ -15,6 +15,7 @@ struct gc_launch_terms {
 	const char *this_device;
 	const char *kernel_limit;	 /* leads up to the most threads that the kernel allows */
 	const char *kernel_limit_remedy; /* other than fewer threads */
+	bool fills_in_block;		 /* a block of one thread stands for the size that the kernel requires */
 	bool cuts_shared_size;		 /* to 32 bits */
 };
 

@@ -2,6 +2,8 @@
 
 #include "sim/sim.h"
 
+enum { DEFAULT_SHARED = 48 << 10, RESERVED_SHARED = 1024 };
+
 struct request {
 	const struct sim_function *function;
 	const struct sim_context *context;
@@ -51,25 +53,50 @@ static CUresult apply_attribute(struct request *request, const CUlaunchAttribute
 	}
 }
 
-static CUresult validate_sizes(const struct request *request)
+static CUresult validate_sizes(struct request *request)
 {
 	const struct gc_kernel_info *info = &request->function->info;
 	const uint64_t *grid = request->grid;
-	const uint64_t *block = request->block;
+	const uint64_t *cluster = request->cluster;
+	uint64_t *block = request->block;
 
-	if (!grid[0] || !grid[1] || !grid[2] || grid[0] > INT32_MAX || grid[1] > 65535 || grid[2] > 65535)
-		return CUDA_ERROR_INVALID_VALUE;
 	if (block[0] > 1024 || block[1] > 1024 || block[2] > 64 || !product(block) || product(block) > 1024)
 		return CUDA_ERROR_INVALID_VALUE;
 	if (info->max_threads && product(block) > info->max_threads)
 		return CUDA_ERROR_INVALID_VALUE;
-	for (int axis = 0; axis < 3 && info->required_block[0] && !info->grid_counts_clusters; axis++)
-		if (block[axis] != info->required_block[axis])
+	bool left_to_kernel = product(block) == 1;
+	for (int axis = 0; axis < 3 && info->required_block[0] && !info->grid_counts_clusters; axis++) {
+		if (block[axis] != info->required_block[axis] && !left_to_kernel)
 			return CUDA_ERROR_INVALID_VALUE;
-	if (product(block) > attribute(request, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK))
-		return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
-	return request->shared > attribute(request, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) ?
-		       CUDA_ERROR_INVALID_VALUE :
+		block[axis] = info->required_block[axis];
+	}
+	if (!product(cluster) && cluster[0] | cluster[1] | cluster[2])
+		return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+	if (!grid[0] || !grid[1] || !grid[2] || grid[0] > INT32_MAX || grid[1] > 65535 || grid[2] > 65535)
+		return CUDA_ERROR_INVALID_VALUE;
+	return CUDA_SUCCESS;
+}
+
+static CUresult validate_resources(const struct request *request)
+{
+	const struct sim_context *context = request->context;
+	bool shared_fits = request->shared <= attribute(request, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+	uint64_t threads = product(request->block);
+	/* Short of an opt-in beyond the default, the driver holds occupancy to the default, in 32 bits. */
+	uint32_t fixed = request->function->info.static_shared;
+	bool opted_in = attribute(request, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) + fixed > DEFAULT_SHARED;
+	bool could_fit =
+		opted_in ? shared_fits : request->shared + fixed + RESERVED_SHARED <= DEFAULT_SHARED + RESERVED_SHARED;
+	uint64_t each = could_fit ? sim_blocks_per_multiprocessor(request->function, context->device, threads,
+								  request->shared) :
+				    0;
+
+	if (request->cooperative && product(request->grid) > each * context->multiprocessors)
+		return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+	if (!shared_fits)
+		return CUDA_ERROR_INVALID_VALUE;
+	return threads > attribute(request, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) ?
+		       CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES :
 		       CUDA_SUCCESS;
 }
 
@@ -102,7 +129,8 @@ static CUresult validate_cluster(struct request *request)
 
 static CUresult validate_buffer(const struct gc_kernel_info *info, void **extra)
 {
-	const struct gc_parameter_info *last = &info->parameters[info->parameter_count - 1];
+	const struct gc_parameter_info *last =
+		info->parameter_count ? &info->parameters[info->parameter_count - 1] : &(struct gc_parameter_info){ 0 };
 	const size_t *size = NULL;
 	const void *buffer = NULL;
 
@@ -115,18 +143,16 @@ static CUresult validate_buffer(const struct gc_kernel_info *info, void **extra)
 			return CUDA_ERROR_INVALID_VALUE;
 	}
 	if (!size || !buffer)
-		return CUDA_ERROR_INVALID_VALUE;
+		return info->parameter_count ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 	return *size > last->offset + last->size ? CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES : CUDA_SUCCESS;
 }
 
 static CUresult validate_arguments(const struct gc_kernel_info *info, void **parameters, void **extra)
 {
-	if (parameters && extra)
+	if (info->parameter_count && !parameters == !extra)
 		return CUDA_ERROR_INVALID_VALUE;
-	if (!info->parameter_count)
-		return CUDA_SUCCESS;
-	if (!parameters)
-		return extra ? validate_buffer(info, extra) : CUDA_ERROR_INVALID_VALUE;
+	if (extra)
+		return validate_buffer(info, extra);
 	for (size_t i = 0; i < info->parameter_count; i++) {
 		if (!parameters[i])
 			return CUDA_ERROR_INVALID_VALUE;
@@ -155,13 +181,7 @@ static CUresult validate_configuration(const CUlaunchConfig *config, const struc
 		SIM_TRY(apply_attribute(&request, &config->attrs[i]));
 	SIM_TRY(validate_sizes(&request));
 	SIM_TRY(validate_cluster(&request));
-	if (!request.cooperative)
-		return CUDA_SUCCESS;
-
-	uint64_t each =
-		sim_blocks_per_multiprocessor(function, context->device, product(request.block), request.shared);
-	return product(request.grid) > each * context->multiprocessors ? CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE :
-									 CUDA_SUCCESS;
+	return validate_resources(&request);
 }
 
 CUresult sim_validate_launch(const CUlaunchConfig *config, const void *handle, struct sim_context *context,
@@ -170,8 +190,12 @@ CUresult sim_validate_launch(const CUlaunchConfig *config, const void *handle, s
 	struct sim_function *function;
 
 	SIM_TRY(sim_function_in(handle, context, &function));
+
+	CUresult arguments = validate_arguments(&function->info, parameters, extra);
+	if (arguments == CUDA_ERROR_INVALID_VALUE && function->object.context == context->home)
+		return arguments;
 	SIM_TRY(validate_configuration(config, function, context));
-	return validate_arguments(&function->info, parameters, extra);
+	return arguments;
 }
 
 CUresult sim_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra)

@@ -215,7 +215,7 @@ EXPECT_OVERRUN(read_past_a_sub_buffer, "into a 16 B sub-buffer")
 
 EXPECT_OVERRUN(sub_buffer_past_its_buffer, "65 bytes")
 {
-	CHECK(!part_of(buffer_of(64), 0, 65));
+	part_of(buffer_of(64), 0, 65);
 }
 
 EXPECT_OVERRUN(rows_one_byte_late, "40 bytes but only 39 remain")

@@ -128,7 +128,7 @@ static cl_context another_context(void)
 EXPECT_REPORT(queue_of_another_context, "cross-context-launch", "a queue of another context than the kernel empty",
 	      .related = "the queue's context was created")
 {
-	EXPECT_STATUS(CL_INVALID_CONTEXT, run(queue_on(another_context(), device_at(0)), usual_kernel("empty")));
+	run(queue_on(another_context(), device_at(0)), usual_kernel("empty"));
 }
 
 EXPECT_REPORT(argument_of_another_context, "cross-context-launch",

@@ -234,3 +234,9 @@ EXPECT_SILENCE(image_readers_agree_with_the_driver)
 	OK(cuFuncGetAttribute(&value, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function_in("compiled.fatbin", "empty")));
 	CHECK(value == 0);
 }
+
+EXPECT_SILENCE(one_thread_stands_for_the_required_block)
+{
+	use_gpu(0);
+	OK(LAUNCH(function_named("requires_128"), .block = { 1, 1, 1 }));
+}

@@ -79,7 +79,8 @@ static void check_packed(struct gc_check *check, struct gc_cuda_launch *launch, 
 	struct packed packed = read_extra(launch->extra, probe);
 
 	if (launch->parameters) {
-		report_passing(check, signature, "both kernelParams and extra are given");
+		if (signature->count || check->pass == GC_PASS_REFUSED)
+			report_passing(check, signature, "both kernelParams and extra are given");
 	} else if (!packed.buffer || !packed.size) {
 		if (signature->count)
 			report_passing(check, signature, "extra lacks the argument buffer or its size");

@@ -18,7 +18,8 @@ GC_RULE(cooperative_grid_too_large) = {
 /* The function remembers one answer, packed with its question into a word that threads can share. */
 static unsigned blocks_per_multiprocessor(const struct gc_check *check, const struct gc_cuda_launch *launch)
 {
-	uint64_t threads = gc_volume(launch->shape.block);
+	const uint32_t *required = launch->facts->limits.required_block;
+	uint64_t threads = required[0] ? required[0] * required[1] * required[2] : gc_volume(launch->shape.block);
 	uint64_t question = launch->shape.dynamic_shared << 32 | threads << 16;
 	uint64_t remembered = gc_load(launch->function->occupancy);
 	int blocks = 0;

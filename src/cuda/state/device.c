@@ -14,6 +14,7 @@ static const struct gc_launch_terms terms = {
 	.this_device = "this GPU",
 	.kernel_limit = "its launch bounds allow",
 	.kernel_limit_remedy = "raise the kernel's __launch_bounds__",
+	.fills_in_block = true,
 	.cuts_shared_size = true,
 };
 
