@@ -32,7 +32,7 @@ base_sources = \
 	src/base/address-set.c src/base/address-set.h \
 	src/base/architecture.c src/base/architecture.h \
 	src/base/compiler.h \
-	src/base/demangler.h \
+	src/base/demangle.c src/base/demangle.h \
 	src/base/dwarf.h \
 	src/base/elfutils.c src/base/elfutils.h \
 	src/base/file.c src/base/file.h \
@@ -77,7 +77,8 @@ report_sources = \
 	src/report/report.c src/report/report.h \
 	src/report/rule.c src/report/rule.h \
 	src/report/suppressions.c src/report/suppressions.h \
-	src/report/testing.c src/report/testing.h
+	src/report/testing.c src/report/testing.h \
+	src/report/trouble.c src/report/trouble.h
 
 preload_sources = \
 	src/preload/dlsym.c src/preload/dlsym.h \
@@ -225,13 +226,14 @@ cli_sources = \
 checker_sources = $(base_sources) $(image_sources) $(report_sources) $(preload_sources) $(cuda_sources)
 
 lib_libgpucheck_so_SOURCES = $(checker_sources) $(hook_sources) $(runtime_sources) \
-	src/preload/constructor.c src/preload/dlsym-entry.S src/preload/sanitizers.c
+	src/preload/allocator.c src/preload/constructor.c src/preload/dlsym-entry.S src/preload/sanitizers.c
 nodist_lib_libgpucheck_so_SOURCES = generated/tables.c generated/wrappers.c
 if HAVE_OPENCL
 lib_libgpucheck_so_SOURCES += $(opencl_sources)
 nodist_lib_libgpucheck_so_SOURCES += generated/opencl-wrappers.c
 endif
 lib_libgpucheck_so_LDFLAGS = $(shared_ldflags) -Wl,-soname,libgpucheck.so -Wl,-z,nodelete -Wl,-z,now \
+	-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup \
 	-Wl,--version-script=$(srcdir)/src/preload/exports.map -Wl,-rpath,'$$ORIGIN/gpucheck'
 lib_libgpucheck_so_LDADD = $(private_libs)
 EXTRA_lib_libgpucheck_so_DEPENDENCIES = src/preload/exports.map
@@ -343,6 +345,7 @@ AM_TESTS_ENVIRONMENT = export DRIVER='$(DRIVER)' PYTHON='$(PYTHON)' NVCC='$(NVCC
 	test '$(DRIVER)' = real || export LD_LIBRARY_PATH="$$PWD/lib/gpucheck/sim$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}";
 
 test_programs = \
+	tests/preload/concurrency \
 	tests/preload/loader \
 	tests/preload/process \
 	tests/rules/agreement \
@@ -354,6 +357,7 @@ test_programs = \
 	tests/rules/graphs \
 	tests/rules/handles \
 	tests/rules/launch-modes \
+	tests/rules/limits \
 	tests/rules/old-driver \
 	tests/rules/ordering \
 	tests/rules/ordering-model \
@@ -363,7 +367,7 @@ test_programs = \
 	tests/rules/shared-memory \
 	tests/rules/transfers
 test_scripts = tests/command.sh tests/formats.sh tests/options.sh tests/python.sh tests/suppressions.sh \
-	tests/preload/binary.sh tests/gpu/run.py
+	tests/preload/binary.sh tests/preload/trouble.sh tests/gpu/run.py
 TESTS = $(test_programs) $(test_scripts)
 EXTRA_DIST += $(test_scripts) tests/harness/tap.sh tests/rules/agreement.txt tests/opencl/arrays.py tests/opencl/programs.sh tests/opencl/sycl.cc \
 	$(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/tests/,bench/*.py gpu/*.c* gpu/*.py kernels/*.cu kernels/*.ptx \
@@ -371,7 +375,7 @@ EXTRA_DIST += $(test_scripts) tests/harness/tap.sh tests/rules/agreement.txt tes
 
 check_LIBRARIES = tests/harness/libharness.a
 tests_harness_libharness_a_SOURCES = tests/harness/harness.c tests/harness/harness.h tests/harness/helpers.c \
-	tests/harness/gpu.c tests/harness/gpu.h
+	tests/harness/gpu.c tests/harness/gpu.h tests/harness/workload.c tests/harness/workload.h
 $(test_programs): tests/harness/libharness.a
 # As needed, for one test has to start without the driver.
 $(test_programs): private LDADD = tests/harness/libharness.a $(JSON_LIBS) \
@@ -379,6 +383,7 @@ $(test_programs): private LDADD = tests/harness/libharness.a $(JSON_LIBS) \
 
 support_libraries = \
 	tests/support/early.so \
+	tests/support/failing-allocator.so \
 	tests/support/idle-launch.so \
 	tests/support/impostor.so \
 	tests/support/libcudart.so.12 \
@@ -392,6 +397,47 @@ support_libraries = \
 	tests/support/user13.so
 check_PROGRAMS = $(test_programs) $(bench_programs) tests/support/cuda-12.0/libcuda.so.1
 check_DATA = $(support_libraries)
+
+check_PROGRAMS += tests/ranges-model
+TESTS += tests/ranges-model
+tests_ranges_model_SOURCES = tests/ranges-model.c src/base/memory.c src/base/ranges.c
+tests_ranges_model_LDADD =
+
+check_PROGRAMS += tests/preload/subject
+tests_preload_subject_SOURCES = tests/preload/subject.c tests/harness/gpu.c tests/harness/helpers.c tests/harness/workload.c
+tests_preload_subject_LDADD = $(JSON_LIBS) $(LDADD)
+
+# Without the dlsym hook, which the sanitizers call before they can run instrumented code.
+if HAVE_SANITIZERS
+check_PROGRAMS += tests/sanitized/libgpucheck-address.so tests/sanitized/libgpucheck-thread.so
+TESTS += tests/preload/sanitized.sh
+sanitized_sources = $(checker_sources) $(hook_sources) $(runtime_sources) src/preload/constructor.c
+sanitized_cflags = $(common_cflags) -fvisibility=hidden -fno-optimize-sibling-calls
+sanitized_ldflags = $(shared_ldflags) -Wl,-rpath,'$$ORIGIN/../../lib/gpucheck'
+tests_sanitized_libgpucheck_address_so_SOURCES = $(sanitized_sources)
+nodist_tests_sanitized_libgpucheck_address_so_SOURCES = generated/tables.c generated/wrappers.c
+tests_sanitized_libgpucheck_address_so_CFLAGS = $(sanitized_cflags) -fsanitize=address,undefined -fno-sanitize-recover=all
+tests_sanitized_libgpucheck_address_so_LDFLAGS = $(sanitized_ldflags)
+tests_sanitized_libgpucheck_address_so_LDADD = $(private_libs)
+tests_sanitized_libgpucheck_thread_so_SOURCES = $(sanitized_sources)
+nodist_tests_sanitized_libgpucheck_thread_so_SOURCES = generated/tables.c generated/wrappers.c
+tests_sanitized_libgpucheck_thread_so_CFLAGS = $(sanitized_cflags) -fsanitize=thread
+tests_sanitized_libgpucheck_thread_so_LDFLAGS = $(sanitized_ldflags)
+tests_sanitized_libgpucheck_thread_so_LDADD = $(private_libs)
+endif
+EXTRA_DIST += tests/preload/sanitized.sh
+
+if HAVE_FUZZER
+check_DATA += tests/fuzz/parsers
+TESTS += tests/fuzz/run.sh
+endif
+fuzzed_sources = tests/fuzz/parsers.c src/image/cubin.c $(base_sources) $(image_sources) $(report_sources) \
+	$(filter src/cli/format-% src/cli/merge.% src/cli/output.% src/cli/summary.%,$(cli_sources))
+tests/fuzz/parsers: $(fuzzed_sources)
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CLANG) $(DEFS) $(AM_CPPFLAGS) -std=gnu11 -g -O1 -fsanitize=fuzzer,address,undefined \
+		-fno-sanitize-recover=all $(filter-out %.h,$^) $(private_libs) -lelf -o $@
+EXTRA_DIST += tests/fuzz/parsers.c tests/fuzz/run.sh tests/fuzz/words.txt
+CLEANFILES += tests/fuzz/parsers
 
 tests_support_cuda_12_0_libcuda_so_1_SOURCES = $(lib_gpucheck_sim_libcuda_so_1_SOURCES)
 nodist_tests_support_cuda_12_0_libcuda_so_1_SOURCES = generated/sim-entries-12000.c
@@ -421,6 +467,7 @@ endif
 
 bench-programs: $(bench_programs) tests/support/idle-launch.so
 
+tests/support/failing-allocator.so: tests/support/failing-allocator.c
 tests/support/idle-launch.so: tests/support/idle-launch.c
 tests/support/early.so: tests/support/early.c lib/gpucheck/sim/libcuda.so.1
 tests/support/impostor.so tests/support/old-driver/libcuda.so.1: tests/support/impostor.c

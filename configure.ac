@@ -30,6 +30,9 @@ GC_USE_FLAG([-flto=auto])
 # Otherwise gcc clears and copies small structures with x86's string instructions, which are slow to start.
 GC_USE_FLAG([-mstringop-strategy=libcall])
 
+GC_FIND_SANITIZERS
+GC_FIND_FUZZER
+
 GC_PRIVATE_LIBRARY([JSON_LIBS], [json-c], [json-c/json.h], [json_object_new_uint64], [libjson-c-dev])
 GC_PRIVATE_LIBRARY([DEMANGLE_LIBS], [iberty], [libiberty/ansidecl.h], [cplus_demangle_v3], [libiberty-dev])
 GC_PRIVATE_LIBRARY([ZSTD_LIBS], [zstd], [zstd.h], [ZSTD_decompress], [libzstd-dev])

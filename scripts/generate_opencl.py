@@ -124,6 +124,10 @@ class Generator:
                 yield f"if (args->{p.name} && call->status == CL_SUCCESS) gc_cl_enqueued(call->queue, *args->{p.name});"
 
     def check(self, call: Call) -> Iterator[str]:
+        if call in self.exported:
+            forward = f"GC_CL_RUNTIME({call.name})({call.arguments()})"
+            leave = f"{{ {forward}; return; }}" if call.result == "void" else f"return {forward};"
+            yield f"if (gc_unlikely(gc_locks_held) && GC_CL_RUNTIME({call.name})) {leave}"
         yield "struct gc_cl_call call;"
         yield f"struct {call.name}_args packed = {{ {', '.join(f'.{p.name} = {p.name}' for p in call.parameters)} }};"
         yield f'gc_cl_begin(&call, "{call.name}", {int(self.policy.means("probe", call.name))}, caller);'
@@ -158,7 +162,7 @@ class Generator:
             yield entry(f"static {call.signature(f'{call.name}_{slot}')}", target)
 
     def source(self) -> Iterator[str]:
-        yield '#include <errno.h>\n\n#include "opencl/call.h"\n#include "opencl/extensions.h"\n'
+        yield '#include <errno.h>\n\n#include "base/lock.h"\n#include "opencl/call.h"\n#include "opencl/extensions.h"\n'
         yield f'_Static_assert(GC_CL_PLATFORM_SLOTS == {PLATFORM_SLOTS}, "one wrapper for each slot");\n'
         for call in self.calls:
             yield from self.wrappers(call)

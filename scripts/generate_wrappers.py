@@ -113,6 +113,7 @@ class Generator:
             yield "gc_enter();"
             yield f"return gc_leave(GC_API_{entry.name}, {forward});"
             return
+        yield f"if (gc_unlikely(gc_locks_held)) return {'result ? result : ' if self.acceptance(entry) else ''}{forward};"
         yield "struct gc_call call;"
         if self.acceptance(entry):
             yield f"gc_call_continue(&call, GC_API_{entry.name}, caller, result);"
@@ -151,7 +152,7 @@ class Generator:
         return "".join(f", .{name} = true" for name, value in flags.items() if value)
 
     def source(self) -> Iterator[str]:
-        yield '#include "cuda/rules/handles.h"\n#include "cuda/state/lifetime.h"\n'
+        yield '#include "base/lock.h"\n#include "cuda/rules/handles.h"\n#include "cuda/state/lifetime.h"\n'
         for entry in self.entries:
             if hook := self.hook(entry):
                 values = ", ".join(f"args->{p.name}" for p in entry.parameters)

@@ -40,7 +40,13 @@ test_damaged_or_newer_reports_never_pass() {
 	head -c 100 reports/gpucheck-*.json >reports/cut.json
 	jq '.schema = 2' reports/gpucheck-*.json >reports/newer.json
 	echo '[1]' >reports/other.json
+	cat reports/gpucheck-*.json reports/gpucheck-*.json >reports/joined.json
+	head -c 100000 /dev/zero | tr '\0' '[' >reports/nested.json
+	truncate -s 257M reports/huge.json
 	exits 2 report --fail-on never reports
+	grep 'joined.json: there is more after the report' err
+	grep 'nested.json: nesting too deep' err
+	grep 'huge.json: it is larger than 256 MiB' err
 	grep 'cut.json: unexpected end of data' err
 	grep 'newer.json: it is from a newer gpucheck' err
 	grep 'other.json: it is not a gpucheck report' err

@@ -55,7 +55,7 @@ static void change_granule(struct gc_address_set *set, uint64_t first, uint64_t 
 	uint64_t *words = *granule;
 	if (words == all_units || (words == no_units && last - first == GRANULE - 1))
 		words = member ? all_units : no_units;
-	else if (words != no_units || (member && (words = gc_pool_take(&bitmaps))))
+	else if (words != no_units || (member && (words = gc_pool_take(&bitmaps, no_units))))
 		mark(words, first, last, member);
 	if (words)
 		gc_store(*granule, words);

@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/keep-errno.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -53,7 +55,27 @@ char *gc_read_file(const char *path, size_t limit, size_t *size)
 	return bytes;
 }
 
-bool gc_write_all(int fd, const char *bytes, size_t size)
+int gc_create_file(const char *path)
+{
+	int stoppers[STDERR_FILENO + 2];
+	size_t count = 0;
+
+	/* If stdout were closed and the file took its number, the program's output would land in it. These take none.
+	 */
+	do
+		stoppers[count] = open("/", O_PATH | O_CLOEXEC);
+	while (stoppers[count++] <= STDERR_FILENO && count < GC_COUNT(stoppers));
+	close(stoppers[--count]);
+	unlink(path);
+
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	GC_KEEP_ERRNO;
+	while (count)
+		close(stoppers[--count]);
+	return fd;
+}
+
+static bool write_all(int fd, const char *bytes, size_t size)
 {
 	while (size) {
 		ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes, size));
@@ -64,6 +86,30 @@ bool gc_write_all(int fd, const char *bytes, size_t size)
 		size -= written;
 	}
 	return true;
+}
+
+bool gc_write_all(int fd, const char *bytes, size_t size)
+{
+	sigset_t fatal;
+	sigset_t mask;
+	sigset_t pending;
+
+	sigemptyset(&fatal);
+	sigaddset(&fatal, SIGPIPE);
+	sigaddset(&fatal, SIGXFSZ);
+	pthread_sigmask(SIG_BLOCK, &fatal, &mask);
+	sigpending(&pending);
+
+	bool written = write_all(fd, bytes, size);
+	int raised = errno == EPIPE ? SIGPIPE : SIGXFSZ;
+	GC_KEEP_ERRNO;
+	if (!written && !sigismember(&pending, raised)) {
+		sigemptyset(&fatal);
+		sigaddset(&fatal, raised);
+		sigtimedwait(&fatal, NULL, &(struct timespec){ 0 });
+	}
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	return written;
 }
 
 bool gc_make_directories(const char *path)

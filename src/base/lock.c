@@ -6,14 +6,18 @@ static struct {
 	_Alignas(64) pthread_mutex_t mutex;
 } locks[GC_LOCK_COUNT] = { [0 ... GC_LOCK_COUNT - 1] = { PTHREAD_MUTEX_INITIALIZER } };
 
+GC_THREAD_LOCAL unsigned gc_locks_held;
+
 void gc_lock(enum gc_lock lock)
 {
+	gc_locks_held++;
 	pthread_mutex_lock(&locks[lock].mutex);
 }
 
 void gc_unlock(enum gc_lock lock)
 {
 	pthread_mutex_unlock(&locks[lock].mutex);
+	gc_locks_held--;
 }
 
 void gc_lock_all(void)

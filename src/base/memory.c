@@ -5,12 +5,21 @@
 
 enum { CACHE_LINE = 64 };
 
-static atomic_bool ran_out;
+void (*gc_on_allocation_failure)(void);
+
+static _Atomic uint64_t failures;
+
+GC_COLD static void count_failure(void)
+{
+	failures++;
+	if (gc_on_allocation_failure)
+		gc_on_allocation_failure();
+}
 
 void *gc_allocated(void *memory)
 {
 	if (!memory)
-		ran_out = true;
+		count_failure();
 	return memory;
 }
 
@@ -37,9 +46,9 @@ char *gc_strdup(const char *text)
 	return text ? gc_allocated(strdup(text)) : NULL;
 }
 
-bool gc_ran_out_of_memory(void)
+uint64_t gc_allocation_failures(void)
 {
-	return ran_out;
+	return failures;
 }
 
 bool gc_reserve(void *array_address, size_t count, size_t element_size)
@@ -70,14 +79,25 @@ static void *carve(struct gc_pool *pool)
 	return pool->fresh - pool->size;
 }
 
-void *gc_pool_take(struct gc_pool *pool)
+void gc_publish(void *record, const void *draft, size_t size)
+{
+	typedef uint64_t __attribute__((may_alias)) word;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < size / sizeof(word); i++)
+		gc_store(((word *)record)[i], ((const word *)draft)[i]);
+}
+
+void *gc_pool_take(struct gc_pool *pool, const void *draft)
 {
 	void **record = pool->free;
 
-	if (!record)
-		return carve(pool);
-	pool->free = *record;
-	return memset(record, 0, pool->size);
+	if (record)
+		pool->free = *record;
+	else if (!(record = carve(pool)))
+		return NULL;
+	gc_publish(record, draft, pool->size);
+	return record;
 }
 
 void gc_pool_give(struct gc_pool *pool, void *record)

@@ -11,7 +11,10 @@ void *gc_zalloc_forever(size_t size);
 
 /* NULL for NULL. */
 char *gc_strdup(const char *text);
-bool gc_ran_out_of_memory(void);
+
+uint64_t gc_allocation_failures(void);
+/* Called at each one, under any lock. */
+extern void (*gc_on_allocation_failure)(void);
 
 /* Makes room for element number `count` in an array that grows by doubling. */
 bool gc_reserve(void *array_address, size_t count, size_t element_size);
@@ -27,8 +30,11 @@ struct gc_pool {
 	size_t fresh_size;
 };
 
-/* Returns a zeroed record, or NULL. */
-void *gc_pool_take(struct gc_pool *pool);
+/* Copies whole words, in order, over a record that another thread may be reading. */
+void gc_publish(void *record, const void *draft, size_t size);
+
+/* Returns a record that is a copy of `draft`, or NULL. */
+void *gc_pool_take(struct gc_pool *pool, const void *draft);
 void gc_pool_give(struct gc_pool *pool, void *record);
 
 void gc_free_at_scope_end(void *pointer_address);

@@ -4,8 +4,15 @@
 #include <link.h>
 #include <stdlib.h>
 
+#include "base/lock.h"
 #include "base/memory.h"
 #include "base/text.h"
+
+static int for_each_module(int (*visit)(struct dl_phdr_info *info, size_t size, void *argument), void *argument)
+{
+	GC_LOCKED(GC_LOCK_LOADER);
+	return dl_iterate_phdr(visit, argument);
+}
 
 struct search {
 	uintptr_t address;
@@ -36,7 +43,7 @@ static int search_segments(struct dl_phdr_info *info, size_t size, void *argumen
 
 bool gc_module_at(uintptr_t address, struct gc_module *module)
 {
-	return dl_iterate_phdr(search_segments, &(struct search){ address, module });
+	return for_each_module(search_segments, &(struct search){ address, module });
 }
 
 bool gc_same_module(uintptr_t a, uintptr_t b)
@@ -76,7 +83,7 @@ uintptr_t gc_module_find(const char *const *patterns)
 {
 	struct name_search search = { .patterns = patterns };
 
-	dl_iterate_phdr(match_name, &search);
+	for_each_module(match_name, &search);
 	return search.found;
 }
 
@@ -104,6 +111,6 @@ uint64_t gc_module_unloads(void)
 {
 	uint64_t unloads = 0;
 
-	dl_iterate_phdr(read_unloads, &unloads);
+	for_each_module(read_unloads, &unloads);
 	return unloads;
 }

@@ -92,9 +92,10 @@ static bool has_more_than(const struct gc_range_entry *first, struct place place
 
 static void split_if_crowded(struct gc_ranges *ranges, struct place place)
 {
+	static const struct gc_range_node empty;
 	struct gc_range_entry *entry = (struct gc_range_entry *)*place.slot;
 	struct gc_range_node *node =
-		has_more_than(entry, place, GC_RANGES_PER_SLOT) ? gc_pool_take(&ranges->nodes) : NULL;
+		has_more_than(entry, place, GC_RANGES_PER_SLOT) ? gc_pool_take(&ranges->nodes, &empty) : NULL;
 	uintptr_t tagged = (uintptr_t)node + GC_RANGES_NODE_TAG;
 	struct place draft = { &tagged, place.start, place.shift };
 

@@ -3,7 +3,7 @@
  * wide levels down to a granule, and narrow ones below that only where more than a few ranges share a slot.
  *
  * Writers hold a lock of the caller's. A reader needs none if ranges are never freed (see gc_pool), but may then miss
- * while a writer is busy.
+ * while a writer is busy. An entry that is to be reused gets the size 0, then its start, then its size.
  */
 #pragma once
 
@@ -68,9 +68,13 @@ GC_INLINE struct gc_range_entry *gc_ranges_find(const struct gc_ranges *ranges, 
 	}
 
 	struct gc_range_entry *entry = (struct gc_range_entry *)slot;
-	for (unsigned left = GC_RANGES_PER_SLOT; entry && left; left--, entry = gc_load(entry->next))
-		if (address - gc_load(entry->range.start) < gc_load(entry->range.size))
-			return entry;
+	for (unsigned left = GC_RANGES_PER_SLOT; entry && left; left--, entry = gc_load(entry->next)) {
+		uint64_t start = gc_load(entry->range.start);
+
+		/* Twice, in case the entry was reused in between and the size is another range's. */
+		if (address - start < gc_load(entry->range.size))
+			return gc_load(entry->range.start) == start ? entry : NULL;
+	}
 	return NULL;
 }
 

@@ -25,6 +25,13 @@ bool gc_is_own_code(uintptr_t address)
 	return address >= (uintptr_t)gc_image_start && address < (uintptr_t)gc_code_end;
 }
 
+/* A private copy of libgcc's unwinder: backtrace() would load libgcc_s.so into the program. */
+GC_INLINE void for_each_frame(_Unwind_Trace_Fn visit, void *argument)
+{
+	GC_LOCKED(GC_LOCK_LOADER);
+	_Unwind_Backtrace(visit, argument);
+}
+
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argument)
 {
 	struct walk *walk = argument;
@@ -58,8 +65,7 @@ GC_OUT_OF_LINE static const struct gc_stack *unwind(uintptr_t base, uint64_t vac
 
 	walk.depth = walk.hash = 0;
 	gc_trail_start(&walk.trail, base);
-	/* A private copy of libgcc's unwinder: backtrace() would load libgcc_s.so into the program. */
-	_Unwind_Backtrace(add_frame, &walk);
+	for_each_frame(add_frame, &walk);
 
 	uintptr_t key = walk.hash | 1;
 	const struct gc_stack *stack = (const struct gc_stack *)gc_map_find(&stacks, key);
@@ -100,7 +106,7 @@ static struct gc_activation frame_at(uintptr_t address)
 {
 	struct frame_search search = { .address = address };
 
-	_Unwind_Backtrace(find_frame, &search);
+	for_each_frame(find_frame, &search);
 	return search.found;
 }
 
@@ -119,4 +125,22 @@ bool gc_activation_is_live(const struct gc_activation *activation)
 	if (!now.top || now.top - activation->top > SAME_STACK_DISTANCE)
 		return true;
 	return now.top == activation->top && now.function == activation->function;
+}
+
+static _Unwind_Reason_Code stop_at(struct _Unwind_Context *context, void *argument)
+{
+	uintptr_t *function = argument;
+
+	if (_Unwind_GetRegionStart(context) != *function)
+		return _URC_NO_REASON;
+	*function = 0;
+	return _URC_END_OF_STACK;
+}
+
+bool gc_is_called_from(const void *function)
+{
+	uintptr_t sought = (uintptr_t)function;
+
+	for_each_frame(stop_at, &sought);
+	return !sought;
 }

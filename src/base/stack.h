@@ -27,3 +27,6 @@ struct gc_activation {
 bool gc_activation_holding(uintptr_t address, struct gc_activation *activation);
 /* False only if the call has certainly returned. */
 bool gc_activation_is_live(const struct gc_activation *activation);
+
+/* Whether `function` is among the calling thread's frames. */
+bool gc_is_called_from(const void *function);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/demangle.h"
 #include "base/dwarf.h"
 #include "base/elfutils.h"
 #include "base/lock.h"

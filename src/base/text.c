@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/demangler.h"
-#include "base/large-stack.h"
 #include "base/memory.h"
 
 void gc_vappend(char **text, const char *format, va_list arguments)
@@ -139,7 +137,7 @@ char *gc_valid_utf8(const char *text)
 		return NULL;
 	print_escaped(out, text, false);
 	fclose(out);
-	return valid;
+	return gc_allocated(valid);
 }
 
 void gc_print_inert(FILE *out, const char *text)
@@ -178,36 +176,4 @@ void gc_nearest_offer(struct gc_nearest *nearest, const char *candidate)
 		return;
 	nearest->best = candidate;
 	nearest->distance = distance;
-}
-
-char *gc_demangle(const char *name)
-{
-	static const char type_name[] = "typeinfo name for ";
-	bool fits = name && strlen(name) <= GC_DEMANGLE_MAX_LENGTH;
-	char *readable = fits ? cplus_demangle_v3(name, GC_DEMANGLE_OPTIONS | DMGL_RET_DROP) : NULL;
-
-	/* SYCL names a kernel by the symbol of its type's name. */
-	if (readable && gc_starts_with(readable, type_name))
-		memmove(readable, readable + strlen(type_name), strlen(readable) - strlen(type_name) + 1);
-	return readable ? readable : gc_strdup(name);
-}
-
-struct demangling {
-	const char *name;
-	char *readable;
-};
-
-static void demangle(void *argument)
-{
-	struct demangling *demangling = argument;
-
-	demangling->readable = gc_demangle(demangling->name);
-}
-
-char *gc_readable_name(const char *name)
-{
-	struct demangling demangling = { .name = name };
-
-	gc_on_large_stack(demangle, &demangling);
-	return demangling.readable;
 }

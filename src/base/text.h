@@ -38,8 +38,3 @@ struct gc_nearest {
 
 size_t gc_edit_distance(const char *a, const char *b);
 void gc_nearest_offer(struct gc_nearest *nearest, const char *candidate);
-
-/* A heap copy of a C++ symbol in readable form, or of any other name as it is. Needs a large stack. */
-char *gc_demangle(const char *name);
-/* The same for any stack. */
-char *gc_readable_name(const char *name);

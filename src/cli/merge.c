@@ -11,6 +11,7 @@
 #include "report/location.h"
 #include "report/options.h"
 #include "report/print.h"
+#include "report/report-file.h"
 #include "report/report.h"
 #include "report/suppressions.h"
 
@@ -107,6 +108,12 @@ static int compare_texts(const char *a, const char *b)
 	return strcmp(a ? a : "", b ? b : "");
 }
 
+static int compare_numbers(const json_object *a, const json_object *b, const char *key)
+{
+	return (gc_json_get_number(a, key) > gc_json_get_number(b, key)) -
+	       (gc_json_get_number(a, key) < gc_json_get_number(b, key));
+}
+
 static int worst_first(const void *a, const void *b)
 {
 	const json_object *first = *(json_object *const *)a;
@@ -119,13 +126,12 @@ static int worst_first(const void *a, const void *b)
 	first = gc_location_of(first);
 	second = gc_location_of(second);
 	order = compare_texts(gc_json_get_text(first, "file"), gc_json_get_text(second, "file"));
-	return order ? order : (int)(gc_json_get_number(first, "line") - gc_json_get_number(second, "line"));
+	return order ? order : compare_numbers(first, second, "line");
 }
 
 static int by_rank(const void *a, const void *b)
 {
-	return (int)(gc_json_get_number(*(json_object *const *)a, "rank") -
-		     gc_json_get_number(*(json_object *const *)b, "rank"));
+	return compare_numbers(*(json_object *const *)a, *(json_object *const *)b, "rank");
 }
 
 void gc_merged_finish(struct gc_merged *merged)
@@ -159,7 +165,10 @@ json_object *gc_merged_json(const struct gc_merged *merged)
 		(void)unused;
 		gc_json_push(spots, gc_json_text(spot));
 	}
-	gc_json_set(root, "complete", json_object_new_boolean(!merged->incomplete && !merged->damaged));
+	if (merged->trouble)
+		gc_json_set(root, "trouble", gc_json_text(merged->trouble));
+	gc_json_set(root, "complete",
+		    json_object_new_boolean(!merged->incomplete && !merged->damaged && !merged->trouble));
 	return root;
 }
 
@@ -185,17 +194,25 @@ static const char *flaw_in(const json_object *report)
 
 static json_object *read_report(const char *path, const char **flaw)
 {
-	enum json_tokener_error error;
 	size_t size;
 	GC_AUTOFREE char *text = gc_read_file(path, MAX_REPORT_SIZE, &size);
 
-	if (!text) {
-		*flaw = strerror(errno);
+	if (!text || gc_ends_with(path, GC_UNWRITTEN_SUFFIX)) {
+		*flaw = text	       ? "its process could not write it" :
+			errno == EFBIG ? "it is larger than 256 MiB" :
+					 strerror(errno);
 		return NULL;
 	}
 
-	json_object *report = json_tokener_parse_verbose(gc_skip_byte_order_mark(text), &error);
+	json_tokener *parser = json_tokener_new();
+	const char *start = gc_skip_byte_order_mark(text);
+	json_object *report = json_tokener_parse_ex(parser, start, -1);
+	enum json_tokener_error error = json_tokener_get_error(parser);
+
 	*flaw = error == json_tokener_success ? flaw_in(report) : json_tokener_error_desc(error);
+	if (!*flaw && start + json_tokener_get_parse_end(parser) != text + size)
+		*flaw = "there is more after the report; give each report a file of its own";
+	json_tokener_free(parser);
 	return report;
 }
 
@@ -210,15 +227,23 @@ static json_object *brief_process(const json_object *process)
 	return brief;
 }
 
+void gc_merge_trouble(struct gc_merged *merged, const char *trouble)
+{
+	if (!merged->trouble)
+		merged->trouble = gc_strdup(trouble);
+}
+
 static enum gc_severity merge_report(struct gc_merged *merged, const json_object *report)
 {
 	const json_object *coverage = gc_json_get(report, "coverage");
-	enum gc_severity highest = 0;
+	const char *trouble = gc_json_get_text(report, "trouble");
+	enum gc_severity highest = trouble ? GC_NEVER : 0;
 
 	json_object *process = brief_process(gc_json_get(report, "process"));
 	merged->processes += gc_json_get(coverage, "processes") ? gc_json_get_number(coverage, "processes") : 1;
 	merge_suppressions(merged, gc_json_get(report, "suppressions"));
-	merged->incomplete += !json_object_get_boolean(gc_json_get(report, "complete"));
+	gc_merge_trouble(merged, trouble);
+	merged->incomplete += !trouble && !json_object_get_boolean(gc_json_get(report, "complete"));
 	merged->calls += gc_json_get_number(coverage, "calls");
 	merged->launches += gc_json_get_number(coverage, "launches");
 	GC_JSON_FOREACH(spot, gc_json_get(coverage, "blind_spots"))
@@ -229,6 +254,11 @@ static enum gc_severity merge_report(struct gc_merged *merged, const json_object
 	}
 	json_object_put(process);
 	return highest;
+}
+
+bool gc_is_report_name(const char *name)
+{
+	return gc_ends_with(name, ".json") || gc_ends_with(name, ".json" GC_UNWRITTEN_SUFFIX);
 }
 
 enum gc_severity gc_merge_file(struct gc_merged *merged, const char *path)

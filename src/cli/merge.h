@@ -15,12 +15,16 @@ struct gc_merged {
 	size_t processes;
 	size_t incomplete;
 	size_t damaged; /* files that could not be read, each of which has been complained of */
+	char *trouble;	/* the first that a process had */
 	struct gc_map index;
 };
 
 void gc_merged_init(struct gc_merged *merged);
-/* Returns the highest severity among the file's findings, 0 if it has none, or GC_NEVER if it cannot be read. */
+bool gc_is_report_name(const char *name);
+/* Returns the highest severity among the file's findings, 0 if it has none, or GC_NEVER if it is not whole. */
 enum gc_severity gc_merge_file(struct gc_merged *merged, const char *path);
+/* Ignores NULL. */
+void gc_merge_trouble(struct gc_merged *merged, const char *trouble);
 
 /* After the last file: puts the findings in order, the worst first. */
 void gc_merged_finish(struct gc_merged *merged);

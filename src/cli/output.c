@@ -207,7 +207,7 @@ int gc_findings_status(const struct gc_merged *merged)
 	GC_JSON_FOREACH(finding, merged->findings)
 		if (gc_fails(finding))
 			return gc_options.exit_code < 0 ? GC_EXIT_FINDINGS : gc_options.exit_code;
-	return EXIT_SUCCESS;
+	return merged->trouble ? GC_EXIT_TROUBLE : EXIT_SUCCESS;
 }
 
 const char *gc_repository_path(const json_object *frame)

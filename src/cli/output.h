@@ -16,7 +16,7 @@ void gc_apply_baseline(struct gc_merged *merged);
 bool gc_output_write(const struct gc_merged *merged, bool by_default);
 /* Whether the text, which ends with the summary, goes to standard output. */
 bool gc_output_shows_summary(void);
-/* 0, or the status for a failing finding. */
+/* The status for a failing finding, or else for a process's trouble, or else 0. */
 int gc_findings_status(const struct gc_merged *merged);
 
 /* For the formats. */

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "cli/cli.h"
 #include "cli/flags.h"
 #include "cli/output.h"
@@ -25,7 +24,7 @@ static void merge_paths(struct gc_merged *merged, char **paths)
 			gc_complain("cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));
 			merged->damaged++;
 		} else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP &&
-			   (entry->fts_level == FTS_ROOTLEVEL || gc_ends_with(entry->fts_name, ".json"))) {
+			   (entry->fts_level == FTS_ROOTLEVEL || gc_is_report_name(entry->fts_name))) {
 			gc_merge_file(merged, entry->fts_path);
 		}
 	}

@@ -21,6 +21,7 @@
 #include "report/options.h"
 #include "report/print.h"
 #include "report/report-file.h"
+#include "report/trouble.h"
 
 struct run {
 	char **program;
@@ -70,8 +71,11 @@ static void collect_strays(const struct run *run, struct gc_merged *merged)
 		GC_AUTOFREE char *expected = gc_format("%s/%s", run->directory, link->d_name);
 		char target[PATH_MAX] = "";
 
-		if (readlinkat(dirfd(links), link->d_name, target, sizeof(target) - 1) > 0 &&
-		    access(expected, F_OK) != 0)
+		if (readlinkat(dirfd(links), link->d_name, target, sizeof(target) - 1) <= 0)
+			continue;
+		if (gc_starts_with(link->d_name, GC_TROUBLE_LINK_PREFIX))
+			gc_merge_trouble(merged, target);
+		else if (access(expected, F_OK) != 0)
 			gc_merge_file(merged, target);
 		unlinkat(dirfd(links), link->d_name, 0);
 	}
@@ -89,7 +93,7 @@ static void collect(struct run *run, struct gc_merged *merged)
 		GC_AUTOFREE struct dirent *file = files[i];
 		GC_AUTOFREE char *path = gc_format("%s/%s", run->directory, file->d_name);
 
-		if (!gc_starts_with(file->d_name, prefix) || !gc_ends_with(path, ".json"))
+		if (!gc_starts_with(file->d_name, prefix) || !gc_is_report_name(path))
 			continue;
 		if (gc_merge_file(merged, path) >= gc_min(GC_WARNING, gc_options.fail_on) ||
 		    gc_options.report_dir_given)
@@ -115,7 +119,7 @@ static int conclude(const struct run *run, const struct gc_merged *merged, int s
 		return gc_child_mirror(status);
 	if (merged->damaged || !written)
 		return GC_EXIT_TROUBLE;
-	if (!merged->processes && !gc_options.allow_no_gpu) {
+	if (!merged->processes && !merged->trouble && !gc_options.allow_no_gpu) {
 		gc_complain("no process reached a GPU API, so nothing was checked; --allow-no-gpu accepts that");
 		return GC_EXIT_TROUBLE;
 	}

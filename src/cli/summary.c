@@ -117,6 +117,11 @@ void gc_print_summary(FILE *out, const struct gc_merged *merged)
 	print_suppressions(out, merged);
 	if (merged->damaged)
 		fprintf(out, "gpucheck: %zu of the reports could not be read\n", merged->damaged);
+	if (merged->trouble) {
+		fputs("gpucheck: the check is incomplete: ", out);
+		gc_print_inert(out, merged->trouble);
+		fputc('\n', out);
+	}
 	if (merged->incomplete) {
 		fputs("gpucheck: the counts are lower bounds, as ", out);
 		print_count(out, merged->incomplete, "process", "processes");

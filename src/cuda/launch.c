@@ -170,7 +170,7 @@ static void check_contents(struct gc_call *call, struct gc_cuda_launch *launch)
 		launch->all_accepted = gc_check_pointers(check, launch, gc_history_next(call->thread)->words);
 	if (gc_options.targets.count)
 		gc_check_targets(check, launch);
-	if (!launch->function->signature->launched)
+	if (!gc_load(launch->function->signature->launched))
 		gc_check_matrix(check, launch);
 }
 
@@ -288,11 +288,11 @@ static void record_function(const struct gc_cuda_launch *launch)
 	struct gc_signature *signature = function->signature;
 	uint8_t described = GC_DESCRIBED;
 
-	if (!function->object.context && function->ran_in != launch->context->home)
-		function->ran_in = launch->context->home;
-	if (!signature->launched)
-		signature->launched = true;
-	if (function->readiness == described && signature->known && !has_cluster(&function->facts) &&
+	if (!function->object.context && gc_load(function->ran_in) != launch->context->home)
+		gc_store(function->ran_in, launch->context->home);
+	if (!gc_load(signature->launched))
+		gc_store(signature->launched, true);
+	if (gc_load(function->readiness) == described && signature->known && !has_cluster(&function->facts) &&
 	    !gc_options.targets.count)
 		__atomic_compare_exchange_n(&function->readiness, &described, GC_ORDINARY, false, __ATOMIC_RELEASE,
 					    __ATOMIC_RELAXED);

@@ -52,7 +52,7 @@ GC_COLD static void report(struct gc_check *check, const struct gc_launch *launc
 
 bool gc_check_shared_memory(struct gc_check *check, const struct gc_launch *launch, gc_limit_explainer *explain)
 {
-	bool fits = launch->dynamic_shared <= launch->kernel->max_dynamic_shared &&
+	bool fits = launch->dynamic_shared <= gc_peek(launch->kernel->max_dynamic_shared) &&
 		    launch->dynamic_shared + launch->kernel->static_shared <= launch->device->max_shared;
 
 	if (check && !fits)

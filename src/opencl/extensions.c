@@ -22,7 +22,7 @@ static atomic_int early_programs;
 
 enum gc_severity gc_cl_history_ceiling(enum gc_cl_kind kind)
 {
-	return hidden >> kind & 1 || gc_ran_out_of_memory() ? GC_NOTE : GC_ERROR;
+	return hidden >> kind & 1 || gc_allocation_failures() ? GC_NOTE : GC_ERROR;
 }
 
 bool gc_cl_arguments_are_seen(void)

@@ -49,7 +49,7 @@ static const struct gc_kernel_limits *limits_on_queue(struct gc_cl_call *call)
 		if (gc_likely(gc_cl_is_within(device, kernel->builds[i].device)))
 			return &kernel->builds[i].limits;
 	/* A context can turn out to have more members than it was created with: see hook_clGetContextInfo. */
-	if (!kernel->build_count || !call->queue->counted || gc_ran_out_of_memory() ||
+	if (!kernel->build_count || !call->queue->counted || gc_allocation_failures() ||
 	    (program->program.for_whole_context && gc_cl_member_for(program->parent, device)))
 		return &no_limits;
 	report_device(call);

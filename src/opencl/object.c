@@ -127,20 +127,20 @@ struct gc_cl_object *gc_cl_object_add(struct gc_cl_object *draft)
 		return old;
 	}
 
-	struct gc_cl_object *object = gc_pool_take(&records);
-	if (draft->parent && draft->parent->live && object)
-		draft->parent->dependants++;
-	else
+	draft->live = true;
+	draft->serial = ++last_serial;
+	if (draft->parent && !draft->parent->live)
 		draft->parent = NULL;
+
+	struct gc_cl_object *object = gc_pool_take(&records, draft);
+	if (object && object->parent)
+		object->parent->dependants++;
 	if (old)
 		displace(old);
 	if (!object) {
 		free_details(draft);
 		return NULL;
 	}
-	*object = *draft;
-	object->live = true;
-	object->serial = ++last_serial;
 	gc_map_insert(&gc_cl_objects, &object->node, (uintptr_t)object->handle);
 	return object;
 }

@@ -1,17 +1,20 @@
 #include "preload/process.h"
-#include "base/keep-errno.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <unwind.h>
 
+#include "base/keep-errno.h"
 #include "base/lock.h"
+#include "base/memory.h"
+#include "base/stack.h"
 #include "preload/dlsym.h"
 #include "preload/thread.h"
 #include "report/options.h"
 #include "report/print.h"
+#include "report/report-file.h"
 #include "report/report.h"
+#include "report/trouble.h"
 
 /* Held back until the first GPU call, so that the other programs of a job stay quiet. */
 static char *_Atomic option_complaints;
@@ -34,15 +37,27 @@ static void restart_in_child(void)
 /* Registered before main, so it runs after the program's exit handlers and the libraries' destructors. */
 static void finish(int status, void *unused)
 {
-	if (final_check)
-		final_check();
+	void (*check)(void) = atomic_load(&final_check);
+
+	if (check && !gc_locks_held)
+		check();
+	if (!gc_locks_held)
+		gc_report_close();
 	/* glibc lets a handler call exit again: the remaining handlers run, and the last status wins. */
-	if (gc_report_close() && (status & 0xff) == 0 && gc_options.exit_code > 0)
+	if (gc_report_has_failed() && (status & 0xff) == 0 && gc_options.exit_code > 0)
 		exit(gc_options.exit_code);
+}
+
+static void complain_of_memory(void)
+{
+	if (gc_trouble("an allocation of its own failed, so findings may be missing"))
+		gc_report_file_mark_unwritten();
 }
 
 static void start(void)
 {
+	gc_notice_closed_stderr();
+	gc_on_allocation_failure = complain_of_memory;
 	option_complaints = gc_options_load();
 	pthread_atfork(gc_lock_all, gc_unlock_all, restart_in_child);
 	on_exit(finish, NULL);
@@ -63,20 +78,7 @@ void gc_process_uses_gpu(void)
 	gc_report_open();
 }
 
-static _Unwind_Reason_Code stop_at(struct _Unwind_Context *context, void *argument)
-{
-	uintptr_t *function = argument;
-
-	if (_Unwind_GetRegionStart(context) != *function)
-		return _URC_NO_REASON;
-	*function = 0;
-	return _URC_END_OF_STACK;
-}
-
 bool gc_process_exiting(void)
 {
-	uintptr_t sought = (uintptr_t)gc_libc_dlsym(RTLD_NEXT, "exit");
-
-	_Unwind_Backtrace(stop_at, &sought);
-	return !sought;
+	return gc_is_called_from(gc_libc_dlsym(RTLD_NEXT, "exit"));
 }

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/demangle.h"
 #include "base/elfutils.h"
 #include "base/lock.h"
-#include "base/memory.h"
 #include "base/text.h"
 
 enum { MAX_BLIND_SPOTS = 64 };
@@ -54,8 +54,8 @@ json_object *gc_coverage_json(void)
 		gc_blind_spot(
 			"stacks have no names or source lines, and cubins are unread; install elfutils' libdw (%s)",
 			gc_elfutils_error());
-	if (gc_ran_out_of_memory())
-		gc_blind_spot("gpucheck ran out of memory, so some calls went unchecked");
+	if (gc_name_was_too_long())
+		gc_blind_spot("a C++ name is too long to demangle, so the types of its parameters are not known");
 
 	GC_LOCKED(GC_LOCK_THREADS);
 	for (const struct gc_counters *counters = all_counters; counters; counters = counters->next) {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/demangle.h"
 #include "base/large-stack.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -188,9 +189,8 @@ static const char *fix_of(const struct gc_finding *finding)
 	return finding->rule->fix;
 }
 
-static void publish(void *argument)
+static json_object *finding_json(const struct gc_finding *finding)
 {
-	struct gc_finding *finding = argument;
 	json_object *json = json_object_new_object();
 	int device = finding->subject.device;
 
@@ -208,6 +208,20 @@ static void publish(void *argument)
 	gc_json_set(json, "stack", gc_stack_json(finding->stack, finding->kernel));
 	gc_json_set(json, "python_stack", finding->is_here ? gc_python_stack_json() : NULL);
 	gc_json_set(json, "location", json_object_get(gc_location_of(json)));
+	return json;
+}
+
+static void publish(void *argument)
+{
+	struct gc_finding *finding = argument;
+	uint64_t failures = gc_allocation_failures();
+	json_object *json = finding_json(finding);
+
+	/* With parts missing it could not be read back or suppressed. The report says that memory was short. */
+	if (gc_allocation_failures() != failures) {
+		json_object_put(json);
+		return;
+	}
 
 	json_object *suppression = gc_suppression_for(json);
 	if (suppression || gc_is_deliberate(json)) {

@@ -51,6 +51,9 @@ size_t gc_json_length(const json_object *array)
 const char *gc_json_serialize(json_object *value)
 {
 	int flags = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+	uint64_t failures = gc_allocation_failures();
+	const char *text = json_object_to_json_string_ext(value, flags);
 
-	return json_object_to_json_string_ext(value, flags);
+	/* json-c leaves out a piece that it finds no room for, and goes on. */
+	return gc_allocation_failures() == failures ? text : NULL;
 }

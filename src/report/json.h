@@ -18,7 +18,7 @@ int64_t gc_json_get_number(const json_object *object, const char *key);
 /* 0 unless it is an array. */
 size_t gc_json_length(const json_object *array);
 
-/* Owned by `value`. */
+/* Owned by `value`. NULL for lack of memory. */
 const char *gc_json_serialize(json_object *value);
 
 #define GC_JSON_FOREACH(item, array)                                                        \

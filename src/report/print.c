@@ -1,5 +1,6 @@
 #include "report/print.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,6 +95,19 @@ void gc_print_finding(FILE *out, const json_object *finding)
 	fputc('\n', out);
 }
 
+static bool started_without_stderr;
+
+void gc_notice_closed_stderr(void)
+{
+	started_without_stderr = fcntl(STDERR_FILENO, F_GETFD) < 0;
+}
+
+void gc_write_stderr(const char *text, size_t size)
+{
+	if (!started_without_stderr)
+		gc_write_all(STDERR_FILENO, text, size);
+}
+
 static void announce(const json_object *finding, const char *line)
 {
 	GC_AUTOFREE char *text = NULL;
@@ -109,8 +123,8 @@ static void announce(const json_object *finding, const char *line)
 		gc_print_inert(out, line);
 		fputc('\n', out);
 	}
-	if (fclose(out) == 0 && text)
-		gc_write_all(STDERR_FILENO, text, size);
+	if (fclose(out) == 0 && gc_allocated(text))
+		gc_write_stderr(text, size);
 }
 
 void gc_announce_finding(const json_object *finding)

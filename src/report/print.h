@@ -15,3 +15,7 @@ void gc_announce_finding(const json_object *finding);
 GC_PRINTF(1) void gc_complain(const char *format, ...);
 /* gc_complain for each line of `lines`, which it frees. NULL has none. */
 void gc_complain_of_each(char *lines, const char *suffix);
+
+/* At the start. If descriptor 2 is closed then, what the program opens there later is no place for messages. */
+void gc_notice_closed_stderr(void);
+void gc_write_stderr(const char *text, size_t size);

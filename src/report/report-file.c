@@ -1,7 +1,6 @@
 #include "report/report-file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -11,19 +10,20 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/keep-errno.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/coverage.h"
 #include "report/options.h"
-#include "report/print.h"
 #include "report/report.h"
 #include "report/suppressions.h"
+#include "report/trouble.h"
 
 enum { MAX_COMMAND_BYTES = 8 << 20 };
 
 static json_object *process;
 static char *path;
-static bool complained;
+static char *_Atomic marker;
 
 static json_object *command_json(void)
 {
@@ -62,6 +62,7 @@ static void describe_process(void)
 	uint64_t unique;
 
 	gethostname(host, sizeof(host) - 1);
+	json_object_put(process);
 	process = json_object_new_object();
 	gc_json_set(process, "pid", json_object_new_int(getpid()));
 	gc_json_set(process, "host", gc_json_text(host));
@@ -74,6 +75,7 @@ static void describe_process(void)
 		unique = (uint64_t)now.tv_sec << 30 | now.tv_nsec;
 	path = gc_format("%s/" GC_REPORT_NAME_PREFIX "%s%s%d-%016" PRIx64 ".json", gc_options.report_dir,
 			 gc_options.run_id ? gc_options.run_id : "", gc_options.run_id ? "-" : "", getpid(), unique);
+	marker = path ? gc_format("%s" GC_UNWRITTEN_SUFFIX, path) : NULL;
 }
 
 static bool replace_file(const char *text)
@@ -83,7 +85,7 @@ static bool replace_file(const char *text)
 	if (!draft || !gc_make_directories(gc_options.report_dir))
 		return false;
 
-	int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	int fd = gc_create_file(draft);
 	if (fd < 0)
 		return false;
 
@@ -97,52 +99,79 @@ static bool replace_file(const char *text)
 	return false;
 }
 
-static void link_for_run(const char *target)
+void gc_report_file_mark_unwritten(void)
 {
-	GC_AUTOFREE char *link = gc_options.run_id && target ? gc_format(GC_RUN_LINKS_PREFIX "%s/%s", gc_options.run_id,
-									 gc_base_name(target)) :
-							       NULL;
+	GC_KEEP_ERRNO;
+	const char *name = marker;
+	int fd = name ? gc_create_file(name) : -1;
 
-	/* On another host there is no such directory, and the report has to be found by its name. */
-	if (link && symlink(target, link) != 0)
-		return;
+	if (fd >= 0)
+		close(fd);
 }
 
 void gc_report_file_announce(void)
 {
-	link_for_run(path);
+	if (path)
+		gc_link_for_run(gc_base_name(path), path);
 }
 
-void gc_report_file_save(json_object *findings, bool complete)
+/* NULL if some of it is missing for lack of memory. */
+static json_object *report_json(json_object *findings, bool at_exit)
 {
+	uint64_t failures = gc_allocation_failures();
 	json_object *root = json_object_new_object();
 
-	if (!process)
-		describe_process();
 	gc_json_set(root, "schema", json_object_new_int(GC_REPORT_SCHEMA));
 	gc_json_set(root, "process", json_object_get(process));
 	gc_json_set(root, "findings", json_object_get(findings));
 	if (gc_suppressions())
 		gc_json_set(root, "suppressions", json_object_get(gc_suppressions()));
 	gc_json_set(root, "coverage", gc_coverage_json());
-	gc_json_set(root, "complete", json_object_new_boolean(complete));
-
-	const char *text = root && path ? gc_json_serialize(root) : NULL;
-	if (!(text && replace_file(text)) && !complained) {
-		gc_complain("cannot write a report in %s: %s; findings go to stderr only", gc_options.report_dir,
-			    strerror(errno));
-		complained = true;
-
-		GC_AUTOFREE char *unwritten = gc_format("%s.unwritten", path);
-		link_for_run(unwritten);
-	}
+	if (gc_trouble_text())
+		gc_json_set(root, "trouble", gc_json_text(gc_trouble_text()));
+	gc_json_set(root, "complete", json_object_new_boolean(at_exit && !gc_trouble_text()));
+	if (gc_allocation_failures() == failures)
+		return root;
 	json_object_put(root);
+	return NULL;
+}
+
+static bool try_saving(json_object *findings, bool at_exit)
+{
+	if (!path)
+		describe_process();
+
+	json_object *root = path ? report_json(findings, at_exit) : NULL;
+	const char *text = root ? gc_json_serialize(root) : NULL;
+	bool saved = text && replace_file(text);
+	GC_KEEP_ERRNO;
+
+	json_object_put(root);
+	return saved;
+}
+
+void gc_report_file_save(json_object *findings, bool at_exit)
+{
+	bool had_trouble = gc_trouble_text();
+	bool saved = try_saving(findings, at_exit);
+
+	/* Once more, so that the file can at least say that memory was short. */
+	if (!saved && (had_trouble = gc_allocation_failures()))
+		saved = try_saving(findings, at_exit);
+	if (saved && had_trouble && marker)
+		unlink(marker);
+	if (saved)
+		return;
+	gc_trouble("cannot write a report in %s: %s; findings go to stderr only", gc_options.report_dir,
+		   strerror(errno));
+	gc_report_file_mark_unwritten();
 }
 
 void gc_report_file_restart(void)
 {
 	json_object_put(process);
 	free(path);
+	free(atomic_exchange(&marker, NULL));
 	process = NULL;
 	path = NULL;
 }

@@ -9,6 +9,7 @@
 #include "report/print.h"
 #include "report/report-file.h"
 #include "report/suppressions.h"
+#include "report/trouble.h"
 
 /* The file is rewritten for each new finding, so their number is bounded. Notes cannot crowd out the rest. */
 enum { MAX_FINDINGS = 1000, MAX_NOTES = 200 };
@@ -36,8 +37,8 @@ static void save(void *unused)
 {
 	if (!report.findings)
 		report.findings = gc_allocated(json_object_new_array());
-	if (report.wanted && report.findings)
-		gc_report_file_save(report.findings, report.closed && !gc_ran_out_of_memory());
+	if ((report.wanted || gc_trouble_text()) && report.findings)
+		gc_report_file_save(report.findings, report.closed);
 }
 
 void gc_report_open(void)
@@ -48,7 +49,7 @@ void gc_report_open(void)
 	GC_LOCKED(GC_LOCK_REPORT);
 	if (report.opened)
 		return;
-	report.wanted |= gc_options.report_dir_given;
+	gc_store(report.wanted, report.wanted || gc_options.report_dir_given);
 	gc_on_large_stack(save, NULL);
 	gc_store(report.opened, true);
 }
@@ -133,9 +134,10 @@ void gc_report_add(json_object *finding, enum gc_severity severity, uint64_t sit
 	json_object *count = kept ? gc_json_get(finding, "count") : NULL;
 	add_key(site, count);
 	add_key(occurrence, count);
-	report.failed |= fails;
-	report.wanted |= loud;
-	if (kept)
+	gc_store(report.failed, report.failed || fails);
+	gc_store(report.wanted, report.wanted || loud);
+	if (kept ||
+	    (fails && gc_trouble("the report is full at %d findings, so the rest go to stderr only", MAX_FINDINGS)))
 		save(NULL);
 	if (loud) {
 		gc_report_file_announce();
@@ -144,13 +146,17 @@ void gc_report_add(json_object *finding, enum gc_severity severity, uint64_t sit
 	json_object_put(finding);
 }
 
-bool gc_report_close(void)
+void gc_report_close(void)
 {
 	GC_LOCKED(GC_LOCK_REPORT);
 	report.closed = true;
 	if (report.opened)
 		gc_on_large_stack(save, NULL);
-	return report.failed;
+}
+
+bool gc_report_has_failed(void)
+{
+	return gc_load(report.failed);
 }
 
 void gc_report_restart(void)
@@ -159,6 +165,7 @@ void gc_report_restart(void)
 	report = (struct report){ .keys = GC_EMPTY_MAP };
 	gc_report_file_restart();
 	gc_coverage_restart();
+	gc_trouble_restart();
 	GC_JSON_FOREACH(line, gc_suppressions())
 		json_object_set_int64(gc_json_get(line, "count"), 0);
 }

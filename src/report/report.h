@@ -19,7 +19,9 @@ void gc_report_add(json_object *finding, enum gc_severity severity, uint64_t sit
 /* Leaves a finding and its repeats out, adding them to `count` unless that is NULL. */
 void gc_report_ignore(uint64_t occurrence, json_object *count);
 
-/* At exit: saves the final counts. Returns whether any finding failed. */
-bool gc_report_close(void);
+/* At exit: saves the final counts. */
+void gc_report_close(void);
+/* Whether any finding has. */
+bool gc_report_has_failed(void);
 /* In a forked child, which gets a report of its own if it uses a GPU API. */
 void gc_report_restart(void);

@@ -153,12 +153,9 @@ static CUresult validate_arguments(const struct gc_kernel_info *info, void **par
 		return CUDA_ERROR_INVALID_VALUE;
 	if (extra)
 		return validate_buffer(info, extra);
-	for (size_t i = 0; i < info->parameter_count; i++) {
+	for (size_t i = 0; i < info->parameter_count; i++)
 		if (!parameters[i])
 			return CUDA_ERROR_INVALID_VALUE;
-		/* The real driver reads each argument, and crashes on a bad address. */
-		(void)*(volatile char *)parameters[i];
-	}
 	return CUDA_SUCCESS;
 }
 
@@ -195,6 +192,9 @@ CUresult sim_validate_launch(const CUlaunchConfig *config, const void *handle, s
 	if (arguments == CUDA_ERROR_INVALID_VALUE && function->object.context == context->home)
 		return arguments;
 	SIM_TRY(validate_configuration(config, function, context));
+	/* The real driver reads each argument, and crashes on a bad address. */
+	for (size_t i = 0; parameters && i < function->info.parameter_count; i++)
+		(void)*(volatile char *)parameters[i];
 	return arguments;
 }
 

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SKIPPED = 77, SECONDS_PER_CASE = 120 };
+enum { SECONDS_PER_CASE = 120 };
 
 static struct test_case *cases;
 
@@ -24,18 +24,22 @@ void register_case(struct test_case *test)
 	*end = test;
 }
 
-void skip(const char *reason)
-{
-	printf("%s", reason);
-	exit(SKIPPED);
-}
-
+/* A name that is not among the build's is left to the loader's search. */
 static const char *support_file(const char *name)
 {
 	char *path;
 
-	CHECK(asprintf(&path, "%s/%s", built_file("tests/support"), name ? name : "") > 0);
-	return name ? path : "";
+	if (!name)
+		return "";
+	CHECK(asprintf(&path, "%s/%s", built_file("tests/support"), name) > 0);
+	return access(path, F_OK) == 0 ? path : name;
+}
+
+static const char *setting(const char *variable, const char *usual)
+{
+	const char *value = getenv(variable);
+
+	return value ? value : usual;
 }
 
 static void become_case(const struct test_case *test)
@@ -43,8 +47,8 @@ static void become_case(const struct test_case *test)
 	int output = open("output", O_WRONLY | O_CREAT | O_APPEND, 0666);
 	char *preload;
 
-	CHECK(asprintf(&preload, "%s %s %s", support_file(test->preload_before), built_file("lib/libgpucheck.so"),
-		       support_file(test->preload_after)) > 0);
+	CHECK(asprintf(&preload, "%s %s %s %s", setting("SANITIZER", ""), support_file(test->preload_before),
+		       setting("LIBRARY", built_file("lib/libgpucheck.so")), support_file(test->preload_after)) > 0);
 	CHECK(dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0 && close(output) == 0);
 	setenv("LD_PRELOAD", preload, 1);
 	setenv("GPUCHECK_REPORT_DIR", "reports", 1);
@@ -53,7 +57,7 @@ static void become_case(const struct test_case *test)
 	for (size_t i = 0; i < 4 && test->environment[i]; i++)
 		putenv((char *)test->environment[i]);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
-	alarm(SECONDS_PER_CASE);
+	alarm(is_long_run() ? 30 * SECONDS_PER_CASE : SECONDS_PER_CASE);
 	execl("/proc/self/exe", "test", test->name, NULL);
 	abort();
 }

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum { SKIPPED = 77 }; /* a case's exit status */
+
 struct outcome {
 	json_object *reports;  /* one for each process */
 	json_object *findings; /* from all of them, notes included */
@@ -62,6 +64,8 @@ __attribute__((noreturn, format(printf, 3, 4))) void fail_at(const char *file, i
 __attribute__((noreturn)) void skip(const char *reason);
 
 bool on_real_driver(void);
+/* LONG=1 asks for many more rounds of the random cases. */
+bool is_long_run(void);
 /* These stay allocated. */
 const char *built_file(const char *name);
 const char *source_file(const char *name);

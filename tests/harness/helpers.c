@@ -22,11 +22,24 @@ void fail_at(const char *file, int line, const char *format, ...)
 	_exit(EXIT_FAILURE);
 }
 
+void skip(const char *reason)
+{
+	printf("%s", reason);
+	exit(SKIPPED);
+}
+
 bool on_real_driver(void)
 {
 	const char *driver = getenv("DRIVER");
 
 	return driver && strcmp(driver, "real") == 0;
+}
+
+bool is_long_run(void)
+{
+	const char *value = getenv("LONG");
+
+	return value && strcmp(value, "1") == 0;
 }
 
 static const char *under(const char *variable, const char *name)

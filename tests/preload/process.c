@@ -3,9 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <gpucheck.h>
-#include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -160,65 +158,18 @@ EXPECT_ZERO_GRID(finding_leaves_no_thread_file_or_library, .simulated_only = tru
 	CHECK(!dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_NOLOAD));
 }
 
-static void *launch_in_thread(void *context)
+static void holds_no_secret(const struct outcome *outcome)
 {
-	OK(cuCtxSetCurrent(context));
-	FAILS(INVALID_VALUE, LAUNCH(function, .grid = { 0, 1, 1 }));
-	return NULL;
+	CHECK(!strstr(text_at(outcome->reports, ""), "hunter2") && !strstr(outcome->output, "hunter2"));
 }
 
-EXPECT_ZERO_GRID(finding_on_a_small_stack, .simulated_only = true)
+EXPECT_REPORT(report_holds_no_variables_or_buffers, "out-of-bounds", "", .environment = { "PASSWORD=hunter2" },
+	      .verify = holds_no_secret)
 {
-	size_t least = sysconf(_SC_THREAD_STACK_MIN);
-	pthread_attr_t attributes;
-	pthread_t thread;
+	char secret[1024] = "hunter2";
 
-	prepare();
-	CHECK(pthread_attr_init(&attributes) == 0 &&
-	      pthread_attr_setstacksize(&attributes, least > 32768 ? least : 32768) == 0);
-	CHECK(pthread_create(&thread, &attributes, launch_in_thread, use_gpu(0)) == 0 &&
-	      pthread_join(thread, NULL) == 0);
-}
-
-static atomic_bool stopping;
-
-static void *churn(void *context)
-{
-	OK(cuCtxSetCurrent(context));
-	while (!stopping) {
-		CUstream stream = new_stream(0);
-		CUevent event = new_event();
-
-		OK(LAUNCH(function, .stream = stream));
-		OK(cuEventRecord(event, stream));
-		OK(cuEventDestroy(event));
-		OK(cuStreamDestroy(stream));
-	}
-	return NULL;
-}
-
-static void probe(void)
-{
-	FAILS(NOT_INITIALIZED, cuInit(0));
-}
-
-static void has_a_report_per_process(const struct outcome *outcome)
-{
-	CHECK(json_object_array_length(outcome->reports) == 11);
-}
-
-EXPECT_SILENCE(fork_while_threads_reuse_handles, .verify = has_a_report_per_process, .simulated_only = true)
-{
-	pthread_t threads[4];
-
-	prepare();
-	for (int i = 0; i < 4; i++)
-		CHECK(pthread_create(&threads[i], NULL, churn, use_gpu(0)) == 0);
-	for (int i = 0; i < 10; i++)
-		in_child(probe);
-	stopping = true;
-	for (int i = 0; i < 4; i++)
-		CHECK(pthread_join(threads[i], NULL) == 0);
+	use_gpu(0);
+	FAILS(INVALID_VALUE, cuMemcpyHtoD(allocate(8), secret, sizeof(secret)));
 }
 
 static void has_two_reports_of_one_pid(const struct outcome *outcome)

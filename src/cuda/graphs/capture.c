@@ -57,11 +57,7 @@ void gc_capture_began(struct gc_call *call, struct gc_stream *stream, CUstreamCa
 	GC_LOCKED(GC_LOCK_STATE);
 	gc_capture_leave(stream);
 
-	struct gc_capture *capture = graph ? gc_pool_take(&pool) : NULL;
-	if (!capture)
-		return;
-	gc_object_pin(graph);
-	*capture = (struct gc_capture){
+	const struct gc_capture draft = {
 		.next = gc_captures,
 		.id = progress.id,
 		.mode = mode,
@@ -70,6 +66,10 @@ void gc_capture_began(struct gc_call *call, struct gc_stream *stream, CUstreamCa
 		.origin = stream,
 		.graph = graph,
 	};
+	struct gc_capture *capture = graph ? gc_pool_take(&pool, &draft) : NULL;
+	if (!capture)
+		return;
+	gc_object_pin(graph);
 	join(capture, stream, origin);
 	gc_store(call->thread->captures, call->thread->captures + 1);
 	gc_store(gc_captures, capture);

@@ -185,11 +185,14 @@ void hook_cuMemAllocFromPoolAsync(struct gc_call *call, const struct cuMemAllocF
 	allocate_on_stream(call, args->dptr, args->bytesize, args->hStream, args->pool);
 }
 
-/* Checks and forwards a call that frees. Returns the block, held, if gpucheck has one that starts there. */
-static struct gc_block *forward_free(struct gc_call *call, uint64_t address, const struct gc_stream *stream)
+static struct gc_block *hold(uint64_t address)
 {
-	struct gc_block *block = address ? gc_block_hold(GC_MEMORY_DEVICE, address) : NULL;
+	return address ? gc_block_hold(GC_MEMORY_DEVICE, address) : NULL;
+}
 
+/* `block` is the one that starts at `address`, held, if gpucheck has one. */
+static void forward_free(struct gc_call *call, uint64_t address, struct gc_block *block, const struct gc_stream *stream)
+{
 	if (address && !block)
 		gc_check_free(call, address);
 	else if (block && !(stream && stream->capture) && (stream || !call->api->async))
@@ -199,7 +202,6 @@ static struct gc_block *forward_free(struct gc_call *call, uint64_t address, con
 		call->check.pass = GC_PASS_REFUSED;
 		gc_check_free(call, address);
 	}
-	return block;
 }
 
 static void let_go(struct gc_call *call, struct gc_block *block, bool freed)
@@ -211,11 +213,14 @@ static void let_go(struct gc_call *call, struct gc_block *block, bool freed)
 
 static void free_now(struct gc_call *call, uint64_t address)
 {
-	struct gc_block *block = forward_free(call, address, NULL);
+	struct gc_block *block = hold(address);
+	/* Now, for once another thread has the address, the record forgets it. */
+	struct gc_context *context = block ? block->context : NULL;
 
+	forward_free(call, address, block, NULL);
 	/* The driver first waits for the memory's own context, except for stream-ordered memory, which has none. */
 	if (block && call->result == CUDA_SUCCESS)
-		gc_order_context_done(block->context);
+		gc_order_context_done(context);
 	let_go(call, block, call->result == CUDA_SUCCESS);
 }
 
@@ -236,17 +241,20 @@ void hook_cuMemHostUnregister(struct gc_call *call, const struct cuMemHostUnregi
 
 void hook_cuIpcCloseMemHandle(struct gc_call *call, const struct cuIpcCloseMemHandle_args *args)
 {
-	struct gc_block *block = forward_free(call, args->dptr, NULL);
+	struct gc_block *block = hold(args->dptr);
 
+	forward_free(call, args->dptr, block, NULL);
 	let_go(call, block, call->result == CUDA_SUCCESS && !gc_driver_knows(args->dptr));
 }
 
 void hook_cuMemFreeAsync(struct gc_call *call, const struct cuMemFreeAsync_args *args)
 {
 	struct gc_stream *stream = gc_use_stream(call, args->hStream);
-	struct gc_block *block = forward_free(call, args->dptr, stream);
-	bool done = call->result == CUDA_SUCCESS && stream && !stream->capture;
+	struct gc_block *block = hold(args->dptr);
 
+	forward_free(call, args->dptr, block, stream);
+
+	bool done = call->result == CUDA_SUCCESS && stream && !stream->capture;
 	if (done)
 		gc_order_enqueue(stream);
 	let_go(call, block, done);

@@ -44,7 +44,7 @@ void gpucheck_pool_alloc(const void *address, size_t size)
 	/* In virtual memory, a block can lie across several mappings. */
 	GC_LOCKED(GC_LOCK_STATE);
 	for (struct gc_block *allocation; (allocation = gc_blocks_take_from(&span));) {
-		allocation->divided = true;
+		gc_store(allocation->divided, true);
 		gc_withdraw(allocation);
 	}
 }

@@ -1,6 +1,7 @@
 /* The context stack is the driver's. After any change to it but the simplest, the thread asks again when it needs to.
  */
 #include "cuda/state/context.h"
+#include "base/lock.h"
 
 #include "cuda/memory/transfer.h"
 #include "cuda/rules/failure.h"
@@ -59,12 +60,32 @@ static void start_afresh(struct gc_context *ended)
 		gc_peer_access_end(ended);
 }
 
+/* Keeps the record from being reused, as it would be once another thread has been given the handle. */
+static struct gc_context *hold(CUcontext handle)
+{
+	struct gc_context *context = gc_object_find(GC_KIND_CUcontext, handle);
+	GC_LOCKED(GC_LOCK_STATE);
+
+	if (context)
+		gc_object_pin(&context->object);
+	return context;
+}
+
+static void let_go(struct gc_context *context)
+{
+	GC_LOCKED(GC_LOCK_STATE);
+
+	if (context)
+		gc_object_unpin(&context->object);
+}
+
 void hook_cuCtxDestroy(struct gc_call *call, const struct cuCtxDestroy_args *args)
 {
-	struct gc_context *context = gc_object_find(GC_KIND_CUcontext, args->ctx);
+	struct gc_context *context = hold(args->ctx);
 
 	if (gc_forward(call))
 		start_afresh(context);
+	let_go(context);
 	call->thread->current = NULL;
 }
 

@@ -42,8 +42,9 @@ struct gc_block *gc_allocation_at(uint64_t address)
 
 struct gc_block *gc_innermost(struct gc_block *allocation, uint64_t address)
 {
-	struct gc_block *part =
-		allocation && allocation->divided && !allocation->freed ? find_surely(&pool_blocks, address) : NULL;
+	struct gc_block *part = allocation && gc_peek(allocation->divided) && !gc_peek(allocation->freed) ?
+					find_surely(&pool_blocks, address) :
+					NULL;
 
 	return part ? part : allocation;
 }
@@ -150,8 +151,10 @@ static void make_way(struct gc_block *old, struct gc_range wanted)
 		return;
 	}
 	gc_ranges_remove(index, &old->entry);
-	old->entry.range = below > above ? (struct gc_range){ old->entry.range.start, below } :
-					   (struct gc_range){ end - above, above };
+	gc_store(old->entry.range.size, 0);
+	if (below <= above)
+		gc_store(old->entry.range.start, end - above);
+	gc_store(old->entry.range.size, gc_max(below, above));
 	gc_ranges_insert(index, &old->entry);
 }
 
@@ -167,7 +170,7 @@ static struct gc_block *take_over(struct gc_block *old, struct gc_range range)
 	return old;
 }
 
-struct gc_block *gc_block_add(const struct gc_block *draft)
+struct gc_block *gc_block_add(struct gc_block *draft)
 {
 	struct gc_range range = { draft->base, draft->size };
 	struct gc_ranges *index = index_for(draft->kind);
@@ -177,16 +180,16 @@ struct gc_block *gc_block_add(const struct gc_block *draft)
 
 	GC_LOCKED(GC_LOCK_STATE);
 	struct gc_block *block = take_over(gc_block_of(gc_ranges_find(index, range.start)), range);
-	struct gc_range_entry entry = block ? block->entry : (struct gc_range_entry){ .range = range };
 	bool indexed = block;
 
+	draft->entry = indexed ? block->entry : (struct gc_range_entry){ .range = range };
+	draft->pins = 1;
 	for (struct gc_range_entry *old; !indexed && (old = gc_ranges_first_in(index, range));)
 		make_way(gc_block_of(old), range);
-	if (!indexed && !(block = gc_pool_take(&records)))
+	if (indexed)
+		gc_publish(block, draft, sizeof(*block));
+	else if (!(block = gc_pool_take(&records, draft)))
 		return NULL;
-	*block = *draft;
-	block->entry = entry;
-	block->pins = 1;
 	if (block->owner)
 		gc_object_pin(block->owner);
 	TAILQ_INSERT_TAIL(&live, block, link);

@@ -90,7 +90,7 @@ static inline void gc_note_use_at(struct gc_block *allocation, uint64_t address)
 /* These take GC_LOCK_STATE. */
 
 /* Records a copy of `draft`, of which `base`, `size` and `kind` are needed, in place of whatever it overlaps. */
-struct gc_block *gc_block_add(const struct gc_block *draft);
+struct gc_block *gc_block_add(struct gc_block *draft);
 /* Keeps the live record at exactly `base`, or NULL, from being reused while the driver frees it. */
 struct gc_block *gc_block_hold(enum gc_memory_kind kind, uint64_t base);
 /* Ends that, marking it freed unless `origin` is NULL. */

@@ -173,7 +173,7 @@ bool gc_check_argument_array(struct gc_check *check, const struct gc_cuda_launch
 void gc_check_arguments(struct gc_check *check, struct gc_cuda_launch *launch)
 {
 	const struct gc_signature *signature = launch->function->signature;
-	bool probe = !signature->launched || check->pass != GC_PASS_CACHED;
+	bool probe = !gc_load(signature->launched) || check->pass != GC_PASS_CACHED;
 
 	if (!signature->known || launch->parameters_set_earlier)
 		return;

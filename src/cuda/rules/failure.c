@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/lock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "cuda/graphs/capture.h"
@@ -77,7 +78,7 @@ CUresult gc_plain_call_failed(enum gc_api_id id, CUresult result, uintptr_t call
 {
 	struct gc_call call;
 
-	if (!gc_this_thread)
+	if (!gc_this_thread || gc_locks_held)
 		return result;
 	gc_call_init(&call, &gc_apis[id], gc_this_thread, caller);
 	call.result = result;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/demangle.h"
 #include "base/lock.h"
 #include "base/text.h"
 #include "cuda/graphs/executable.h"

@@ -1,5 +1,6 @@
 #include "cuda/rules/handles.h"
 
+#include "base/demangle.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/text.h"

@@ -43,7 +43,7 @@ static bool may_be_leak(const struct gc_block *block)
 	bool owned = block->kind == GC_MEMORY_DEVICE || block->kind == GC_MEMORY_MANAGED ||
 		     block->kind == GC_MEMORY_PINNED || block->kind == GC_MEMORY_STREAM_ORDERED;
 
-	return owned && !block->used_within && !block->divided;
+	return owned && !gc_load(block->used_within) && !block->divided;
 }
 
 static size_t collect(struct leak **leaks)

@@ -36,8 +36,11 @@ static bool ptx_of(const struct gc_function *function, const struct gc_device *d
 {
 	struct gc_image image = gc_image_of(gc_source_of(&function->object));
 
-	return function->name && gc_image_code_for(&image, device->sm, GC_CODE_PTX, code) &&
-	       code->full_size <= MAX_SCANNED_PTX;
+	if (!function->name || !gc_image_code_for(&image, device->sm, GC_CODE_PTX, code))
+		return false;
+	if (code->full_size > MAX_SCANNED_PTX)
+		gc_blind_spot("PTX of more than %d MiB is not checked for matrix-address-space", MAX_SCANNED_PTX >> 20);
+	return code->full_size <= MAX_SCANNED_PTX;
 }
 
 bool gc_is_bare_trap(const struct gc_function *function, const struct gc_device *device)
@@ -55,10 +58,10 @@ static bool may_have_matrix_on_local(struct gc_code_module *source, const struct
 	if (!gc_load(source->ptx_scanned)) {
 		GC_AUTOFREE char *text = gc_code_expand(code);
 
-		source->has_local_and_matrix = text && strstr(text, "wmma.") && strstr(text, "cvta.local");
+		gc_store(source->has_local_and_matrix, text && strstr(text, "wmma.") && strstr(text, "cvta.local"));
 		gc_store(source->ptx_scanned, true);
 	}
-	return source->has_local_and_matrix;
+	return gc_load(source->has_local_and_matrix);
 }
 
 void gc_check_matrix(struct gc_check *check, const struct gc_cuda_launch *launch)

@@ -1,5 +1,6 @@
 #include "cuda/rules/ordering.h"
 
+#include "base/demangle.h"
 #include "base/lock.h"
 
 GC_RULE(unordered_stream_access) = {
@@ -24,8 +25,8 @@ void gc_record_use(struct gc_block *block, const struct gc_stream *stream, gc_st
 	struct gc_clock *uses = gc_order_precedes(earlier, stream) ? NULL : gc_clock_at(&block->earlier_uses);
 	if (uses)
 		gc_stamp_raise(&uses->lanes[earlier % GC_LANES], earlier);
-	block->last_kernel = kernel;
-	block->last_kernel_serial = kernel ? kernel->object.serial : 0;
+	gc_store(block->last_kernel, kernel);
+	gc_store(block->last_kernel_serial, kernel ? kernel->object.serial : 0);
 }
 
 GC_COLD static struct gc_finding *begin(struct gc_check *check, enum gc_severity ceiling)
@@ -191,9 +192,11 @@ bool gc_ends_another_argument(const struct gc_cuda_launch *launch, uint64_t addr
 {
 	const struct gc_signature *signature = launch->function->signature;
 	const struct gc_block *before = gc_innermost(gc_allocation_peek(address - 1), address - 1);
+	uint64_t base = before ? gc_peek(before->base) : 0;
+	uint64_t size = before ? gc_peek(before->size) : 0;
 
-	for (size_t i = 0; before && before->base + before->size == address && i < signature->pointer_count; i++)
-		if (gc_launch_word(launch, signature->slots[i]) - before->base < before->size)
+	for (size_t i = 0; base + size == address && i < signature->pointer_count; i++)
+		if (gc_launch_word(launch, signature->slots[i]) - base < size)
 			return true;
 	return false;
 }

@@ -66,11 +66,11 @@ bool gc_check_ownership(struct gc_check *check, const struct gc_cuda_launch *lau
 	if (gc_likely(owner == launch->home))
 		return true;
 	if (!check)
-		return !owner && launch->function->ran_in == launch->home;
+		return !owner && gc_peek(launch->function->ran_in) == launch->home;
 	/* Where it ran before is only a hint, for an unseen function may have been replaced unseen. */
 	if (!owner && check->pass == GC_PASS_REFUSED &&
 	    GC_CONTAINER(check, struct gc_call, check)->result == CUDA_ERROR_INVALID_HANDLE)
-		owner = launch->function->ran_in;
+		owner = gc_peek(launch->function->ran_in);
 	if (owner && owner != launch->home && launch->stream)
 		report_launch(check, launch, owner);
 	return false;

@@ -81,7 +81,7 @@ void gc_check_targets(struct gc_check *check, const struct gc_cuda_launch *launc
 		worst = gc_max(worst, shortfall_on(launch, i));
 
 	bool doubtful = worst == NO_CODE && signature->maybe_jitted;
-	if (worst == FITS || (doubtful && signature->launched))
+	if (worst == FITS || (doubtful && gc_load(signature->launched)))
 		return;
 
 	struct gc_finding *finding = gc_find_at_most(check, &gc_rule_exceeds_target, doubtful ? GC_NOTE : GC_ERROR);

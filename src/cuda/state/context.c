@@ -21,8 +21,6 @@ static struct gc_context *add(const void *handle, struct gc_context *draft)
 	struct gc_context *context =
 		draft->uncertain ? gc_object_adopt(handle, &draft->object) : gc_object_add(handle, &draft->object);
 	note_opening(draft->device, &draft->object.created);
-	if (context && !context->home)
-		context->home = context;
 	return context;
 }
 
@@ -38,8 +36,8 @@ static struct gc_context *add_primary(CUcontext handle, struct gc_device *device
 
 	if (!context)
 		return NULL;
-	context->home = context;
-	context->uncertain = false;
+	if (context->uncertain)
+		gc_store(context->uncertain, false);
 	if (!context->object.created.api)
 		context->object.created = origin;
 	note_opening(device, &origin);
@@ -63,7 +61,7 @@ static struct gc_context *primary_of(struct gc_device *device)
 
 	if (gc_load(device->primary) || !primary_is_active(device->ordinal) ||
 	    GC_DRIVER(cuDevicePrimaryCtxRetain)(&handle, device->ordinal) != CUDA_SUCCESS)
-		return device->primary;
+		return gc_load(device->primary);
 	GC_DRIVER(cuDevicePrimaryCtxRelease_v2)(device->ordinal);
 	return add_primary(handle, device, (struct gc_origin){ 0 });
 }
@@ -116,7 +114,7 @@ struct gc_context *gc_primary_retained(struct gc_call *call, CUcontext handle, C
 	struct gc_device *device = gc_device_get(ordinal);
 	struct gc_context *known = gc_object_find(GC_KIND_CUcontext, handle);
 
-	if (!device || (known && known == device->primary && known->object.created.api))
+	if (!device || (known && known == gc_load(device->primary) && known->object.created.api))
 		return known;
 	return add_primary(handle, device, gc_origin_of(call, true));
 }
@@ -185,6 +183,14 @@ void gc_context_leave(bool pushed)
 
 	if (pushed)
 		GC_DRIVER(cuCtxPopCurrent_v2)(&popped);
+}
+
+void gc_context_on_birth(struct gc_object *object)
+{
+	struct gc_context *context = (struct gc_context *)object;
+
+	if (!context->home)
+		gc_store(context->home, context);
 }
 
 void gc_context_on_death(struct gc_object *object)

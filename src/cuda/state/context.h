@@ -41,4 +41,5 @@ void gc_green_converted(struct gc_call *call, CUcontext handle, const void *gree
 bool gc_context_visit(const struct gc_context *context);
 void gc_context_leave(bool pushed);
 
+void gc_context_on_birth(struct gc_object *object);
 void gc_context_on_death(struct gc_object *object);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/lock.h"
 #include "base/memory.h"
 #include "cuda/callers.h"
 #include "cuda/state/function.h"
@@ -72,6 +73,8 @@ static void read_image(const struct gc_function *function, unsigned sm, bool tho
 
 	if (!function->name || !gc_image_code_for(&image, sm, 0, &code))
 		return;
+	if (code.full_size > GC_MAX_CODE_SIZE)
+		gc_blind_spot("code that expands to more than %zu MiB is not read", GC_MAX_CODE_SIZE >> 20);
 
 	/* Without a C++ name, only the image can say which parameters are pointers. */
 	bool quick =
@@ -85,7 +88,6 @@ static bool meet(struct gc_function *function, unsigned sm, bool thorough, struc
 {
 	const struct gc_code_module *source = gc_source_of(&function->object);
 	struct gc_signature *signature = gc_signature_ask(gc_handle_of(&function->object));
-	struct gc_signature *none = NULL;
 
 	if (!signature)
 		return false;
@@ -95,10 +97,24 @@ static bool meet(struct gc_function *function, unsigned sm, bool thorough, struc
 	signature->from_nvidia = source ? source->from_nvidia : gc_made_by_nvidia_library(gc_stack_here());
 	signature->maybe_jitted = source && source->maybe_jitted;
 	gc_signature_find_slots(&signature, function->name, marked);
-	if (!__atomic_compare_exchange_n(&function->signature, &none, signature, false, __ATOMIC_ACQ_REL,
-					 __ATOMIC_ACQUIRE))
+
+	GC_LOCKED(GC_LOCK_STATE);
+	if (function->signature)
 		gc_signature_free(signature);
+	else
+		gc_store(function->signature, signature);
 	return true;
+}
+
+/* Only what has changed is written, as other threads are launching on the strength of the rest. */
+static void update(struct gc_kernel_facts *cached, const struct gc_kernel_facts *fresh)
+{
+	typedef uint32_t __attribute__((may_alias)) field;
+	GC_LOCKED(GC_LOCK_STATE);
+
+	for (size_t i = 0; i < sizeof(*cached) / sizeof(field); i++)
+		if (((field *)cached)[i] != ((const field *)fresh)[i])
+			gc_store(((field *)cached)[i], ((const field *)fresh)[i]);
 }
 
 bool gc_facts_ask(struct gc_function *function, const struct gc_context *context, bool thorough,
@@ -106,14 +122,16 @@ bool gc_facts_ask(struct gc_function *function, const struct gc_context *context
 {
 	unsigned sm = context->device->sm;
 
+	gc_lock(GC_LOCK_STATE);
 	*facts = function->facts;
+	gc_unlock(GC_LOCK_STATE);
 	if (!ask_attributes(gc_handle_of(&function->object), context->device, facts))
 		return false;
 	if (!gc_load(function->signature) && !meet(function, sm, thorough, facts))
 		return false;
 	if (thorough && !facts->image_read)
 		read_image(function, sm, thorough, &(struct reading){ .facts = facts });
-	function->facts = *facts;
+	update(&function->facts, facts);
 	gc_store(function->readiness, GC_DESCRIBED);
 	return true;
 }

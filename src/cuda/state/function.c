@@ -16,27 +16,37 @@ static const char *ask_name(enum gc_kind kind, const void *handle)
 	return result == CUDA_SUCCESS ? name : NULL;
 }
 
-/* A function can be reached by more than one route, so another parent does not make it another function. */
-static bool is_same(const struct gc_function *known, const struct gc_context *context, const char *name)
+/*
+ * The live record at the handle, unless that is of a function whose end another thread has yet to record. One function
+ * can be reached through a module and through a kernel, but not through two modules. Under GC_LOCK_STATE.
+ */
+static struct gc_function *recorded(const void *handle, const struct gc_object *draft, const char *name)
 {
-	return known && (!context || known->object.context == context) &&
-	       (!name || !known->name || strcmp(known->name, name) == 0);
+	struct gc_function *known = (struct gc_function *)gc_object_peek((uintptr_t)handle);
+
+	if (!known || known->object.live_kind != draft->kind)
+		return NULL;
+
+	const struct gc_object *parent = known->object.parent;
+	bool moved = parent && draft->parent && parent != draft->parent && parent->kind == draft->parent->kind;
+	bool renamed = name && known->name && strcmp(known->name, name) != 0;
+	return moved || renamed || (draft->context && known->object.context != draft->context) ? NULL : known;
 }
 
 static struct gc_function *record(struct gc_call *call, const void *handle, struct gc_object draft, const char *name)
 {
-	struct gc_function *known = gc_object_find(draft.kind, handle);
-
 	if (!name)
 		name = ask_name(draft.kind, handle);
-	if (is_same(known, draft.context, name))
+	gc_lock(GC_LOCK_STATE);
+	struct gc_function *known = recorded(handle, &draft, name);
+	gc_unlock(GC_LOCK_STATE);
+	if (known)
 		return known;
 	if (call)
 		draft.created = gc_origin_of(call, true);
 
 	GC_LOCKED(GC_LOCK_STATE);
-	known = (struct gc_function *)gc_object_peek((uintptr_t)handle);
-	if (known && known->object.live_kind == draft.kind && is_same(known, draft.context, name))
+	if ((known = recorded(handle, &draft, name)))
 		return known;
 	return gc_object_add(handle, &(struct gc_function){ .object = draft, .name = gc_strdup(name) }.object);
 }
@@ -143,7 +153,7 @@ void gc_function_opted_in(struct gc_call *call, struct gc_function *function, co
 	struct gc_opt_in *opt_in = opt_in_on(function, device);
 
 	/* Many libraries opt in again before every launch. */
-	if (opt_in && opt_in->bytes == bytes)
+	if (opt_in && gc_load(opt_in->bytes) == bytes)
 		return;
 	gc_function_changed(function);
 
@@ -155,7 +165,7 @@ void gc_function_opted_in(struct gc_call *call, struct gc_function *function, co
 		*opt_in = (struct gc_opt_in){ .next = function->opt_ins, .device = device };
 		gc_store(function->opt_ins, opt_in);
 	}
-	opt_in->bytes = bytes;
+	gc_store(opt_in->bytes, bytes);
 	opt_in->origin = origin;
 }
 
@@ -175,6 +185,7 @@ void gc_function_on_recycle(struct gc_object *object)
 
 void gc_function_on_death(struct gc_object *object)
 {
+	gc_store(((struct gc_function *)object)->kernel, NULL);
 	/* Beyond the table's own, pins are graphs'. */
 	if (object->pins > 1)
 		gc_store(gc_graph_losses, gc_graph_losses + 1);

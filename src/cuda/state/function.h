@@ -60,7 +60,8 @@ GC_INLINE struct gc_function *gc_kernel_cached_instance(const struct gc_function
 {
 	struct gc_function *function = gc_load(kernel->instances[ordinal % GC_INSTANCE_SLOTS]);
 
-	return function && function->kernel == kernel && function->object.context == home ? function : NULL;
+	return function && gc_load(function->object.context) == home && gc_peek(function->kernel) == kernel ? function :
+													      NULL;
 }
 
 /* The same from the driver, which loads the kernel's code there just as a launch would. May be NULL. */

@@ -5,8 +5,10 @@
 #include "cuda/state/stream.h"
 
 const struct gc_kind_info gc_kinds[GC_KIND_COUNT] = {
-	[GC_KIND_CUcontext] = { "context", sizeof(struct gc_context), .on_death = gc_context_on_death },
-	[GC_KIND_CUgreenCtx] = { "green context", sizeof(struct gc_context), .on_death = gc_context_on_death },
+	[GC_KIND_CUcontext] = { "context", sizeof(struct gc_context), .on_birth = gc_context_on_birth,
+				.on_death = gc_context_on_death },
+	[GC_KIND_CUgreenCtx] = { "green context", sizeof(struct gc_context), .on_birth = gc_context_on_birth,
+				 .on_death = gc_context_on_death },
 	[GC_KIND_CUstream] = { "stream", sizeof(struct gc_stream), .on_death = gc_stream_on_death,
 			       .on_recycle = gc_stream_on_recycle },
 	[GC_KIND_CUevent] = { "event", sizeof(struct gc_event), .has_context = true, .frequent = true,

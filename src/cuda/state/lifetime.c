@@ -25,7 +25,7 @@ void gc_destroyed(struct gc_call *call, struct gc_ref doomed)
 	if (!object)
 		return;
 
-	struct gc_origin origin = gc_origin_of(call, !gc_kinds[object->kind].frequent);
+	struct gc_origin origin = gc_origin_of(call, !gc_kinds[doomed.kind].frequent);
 	GC_LOCKED(GC_LOCK_STATE);
 	if (object->serial == doomed.serial)
 		gc_object_kill(object, &origin);

@@ -13,13 +13,21 @@
 
 enum { MAX_COPIED_IMAGE = 64 << 20 };
 
+static bool fits(size_t size)
+{
+	if (size > MAX_COPIED_IMAGE)
+		gc_blind_spot("an image of more than %d MiB is not read, so less is known of its kernels",
+			      MAX_COPIED_IMAGE >> 20);
+	return size <= MAX_COPIED_IMAGE;
+}
+
 struct gc_image gc_image_from_file(const char *path)
 {
 	struct gc_image image = { 0 };
 	struct stat status;
 
 	/* The driver has already drained a pipe, and a second open could wait for ever. */
-	if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= MAX_COPIED_IMAGE)
+	if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && fits(status.st_size))
 		image.bytes = gc_read_file(path, MAX_COPIED_IMAGE, &image.size);
 	return image.bytes ? image : (struct gc_image){ 0 };
 }
@@ -51,7 +59,7 @@ static void keep_image(struct gc_code_module *module, const void *address)
 	}
 
 	/* The program may free its copy as soon as the call returns. */
-	char *copy = module->from_nvidia || image.size > MAX_COPIED_IMAGE ? NULL : gc_allocated(malloc(image.size + 1));
+	char *copy = module->from_nvidia || !fits(image.size) ? NULL : gc_allocated(malloc(image.size + 1));
 	if (!copy)
 		return;
 	module->image = (struct gc_image){ memcpy(copy, image.bytes, image.size), image.size };

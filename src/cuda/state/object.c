@@ -1,7 +1,5 @@
 #include "cuda/state/object.h"
 
-#include <string.h>
-
 #include "base/lock.h"
 #include "base/memory.h"
 
@@ -83,7 +81,7 @@ void gc_object_kill(struct gc_object *object, const struct gc_origin *origin)
 	if (object->parent)
 		TAILQ_REMOVE(&object->parent->children, object, link);
 	object->parent = NULL;
-	object->context = NULL;
+	gc_store(object->context, NULL);
 	TAILQ_INSERT_TAIL(&state->dead, object, link);
 	if (++state->dead_count > DEAD_KEPT_PER_KIND)
 		drop_dead(TAILQ_FIRST(&state->dead));
@@ -124,16 +122,17 @@ void *gc_object_add(const void *handle, struct gc_object *draft)
 
 	if (object)
 		gc_object_forget(object);
-	object = handle ? gc_pool_take(&state_of(draft->kind)->pool) : NULL;
+	draft->live_kind = draft->kind;
+	draft->pins = 1;
+	draft->serial = last_serial + 1;
+	object = handle ? gc_pool_take(&state_of(draft->kind)->pool, draft) : NULL;
 	if (!object) {
 		if (kind->on_recycle)
 			kind->on_recycle(draft);
 		return NULL;
 	}
-	memcpy(object, draft, kind->size);
-	object->live_kind = draft->kind;
-	object->pins = 1;
-	object->serial = last_serial + 1;
+	if (kind->on_birth)
+		kind->on_birth(object);
 	gc_store(last_serial, object->serial);
 	TAILQ_INIT(&object->children);
 	if (!gc_map_insert(&gc_objects, &object->node, key)) {

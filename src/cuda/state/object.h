@@ -57,7 +57,8 @@ struct gc_kind_info {
 	size_t size;
 	bool has_context; /* it belongs to the context that was current at its creation */
 	bool frequent;	  /* made and destroyed too often to keep stacks for */
-	/* Both run under GC_LOCK_STATE, and may be NULL. */
+	/* These run under GC_LOCK_STATE, and may be NULL. */
+	void (*on_birth)(struct gc_object *object); /* before any other thread can find it */
 	void (*on_death)(struct gc_object *object);
 	void (*on_recycle)(struct gc_object *object);
 };
@@ -97,7 +98,7 @@ GC_INLINE void *gc_object_find(enum gc_kind kind, const void *handle)
 
 	if (gc_unlikely(!object) && handle)
 		object = gc_object_at(gc_key(kind, handle));
-	return object && object->live_kind == kind ? object : NULL;
+	return object && gc_peek(object->live_kind) == kind ? object : NULL;
 }
 
 /* The rest need GC_LOCK_STATE held. */

@@ -141,7 +141,7 @@ GC_COLD static void choose_lane(struct gc_stream *stream)
 		return;
 	/* An empty lane whose last stream has not been waited for would lend its order to the new one. */
 	for (unsigned i = 0, least = UINT32_MAX; i < GC_LANES; i++) {
-		unsigned load = 2 * lanes[i].streams + (lanes[i].last > host.lanes[i]);
+		unsigned load = 2 * lanes[i].streams + (gc_load(lanes[i].last) > gc_load(host.lanes[i]));
 
 		if (load < least) {
 			least = load;
@@ -178,7 +178,7 @@ static bool has_reached(const struct gc_clock *clock, gc_stamp stamp)
 
 bool gc_order_precedes(gc_stamp stamp, const struct gc_stream *stream)
 {
-	return has_reached(&host, stamp) || gc_ran_out_of_memory() ||
+	return has_reached(&host, stamp) || gc_allocation_failures() ||
 	       (stream && (has_reached(gc_load(stream->order.clock), stamp) ||
 			   has_reached(&stream->order.barrier->clock, stamp)));
 }

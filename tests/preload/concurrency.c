@@ -1,0 +1,195 @@
+/* Many threads, and what happens to a process in the middle of their work. sanitized.sh runs these again. */
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "harness/workload.h"
+
+#define EXPECT_ZERO_GRID(case_name, ...) EXPECT_REPORT(case_name, "zero-volume-grid", "grid.x is 0", __VA_ARGS__)
+
+enum { THREADS = 64, ROUNDS = 40, FORKS = 40, BRIEF_THREADS = 50 * THREADS };
+
+static pthread_t threads[THREADS];
+static atomic_uint rounds_begun;
+static atomic_bool stopping;
+static CUfunction empty;
+
+static void prepare(void)
+{
+	workload_prepare();
+	empty = function_named("empty");
+}
+
+/* On the smallest stacks that gpucheck promises to fit in, where the driver and a sanitizer do. */
+static void start_threads(void *(*work)(void *))
+{
+	size_t least = sysconf(_SC_THREAD_STACK_MIN);
+	pthread_attr_t attributes;
+
+	CHECK(pthread_attr_init(&attributes) == 0);
+	if (!on_real_driver() && !getenv("SANITIZER"))
+		CHECK(pthread_attr_setstacksize(&attributes, least > 32768 ? least : 32768) == 0);
+	for (int i = 0; i < THREADS; i++)
+		CHECK(pthread_create(&threads[i], &attributes, work, NULL) == 0);
+	pthread_attr_destroy(&attributes);
+}
+
+static void join_threads(void)
+{
+	for (int i = 0; i < THREADS; i++)
+		CHECK(pthread_join(threads[i], NULL) == 0);
+}
+
+static unsigned rounds_each(void)
+{
+	return is_long_run() && !on_real_driver() ? 25 * ROUNDS : ROUNDS;
+}
+
+static void *work_some_rounds(void *unused)
+{
+	for (unsigned i = 0; i < rounds_each(); i++)
+		workload_round(rounds_begun++);
+	return NULL;
+}
+
+static void has_every_launch(const struct outcome *outcome)
+{
+	CHECK(number_at(outcome->reports, "/0/coverage/launches") ==
+	      (long)rounds_each() * THREADS * LAUNCHES_PER_ROUND);
+}
+
+EXPECT_SILENCE(threads_reuse_handles_and_addresses, .verify = has_every_launch)
+{
+	prepare();
+	start_threads(work_some_rounds);
+	join_threads();
+}
+
+EXPECT_SILENCE(threads_keep_every_stack, .environment = { "GPUCHECK_ORIGINS=full" }, .verify = has_every_launch)
+{
+	threads_reuse_handles_and_addresses();
+}
+
+static void need_jemalloc(void)
+{
+	if (!dlsym(RTLD_DEFAULT, "mallctl") || getenv("SANITIZER"))
+		skip("needs jemalloc as the allocator");
+}
+
+EXPECT_SILENCE(threads_with_jemalloc_before_us, .preload_before = "libjemalloc.so.2", .verify = has_every_launch)
+{
+	need_jemalloc();
+	threads_reuse_handles_and_addresses();
+}
+
+EXPECT_SILENCE(threads_with_jemalloc_after_us, .preload_after = "libjemalloc.so.2", .verify = has_every_launch)
+{
+	need_jemalloc();
+	threads_reuse_handles_and_addresses();
+}
+
+static void launch_no_blocks(void)
+{
+	FAILS(INVALID_VALUE, cuLaunchKernel(empty, 0, 1, 1, 32, 1, 1, 0, CU_STREAM_PER_THREAD, NULL, NULL));
+}
+
+static void *work_and_misuse(void *unused)
+{
+	for (int i = 0; i < ROUNDS; i++) {
+		workload_round(rounds_begun++);
+		launch_no_blocks();
+	}
+	return NULL;
+}
+
+EXPECT_ZERO_GRID(threads_make_one_mistake_at_once, .count = THREADS * ROUNDS)
+{
+	prepare();
+	start_threads(work_and_misuse);
+	join_threads();
+}
+
+static void *work_until_stopped(void *unused)
+{
+	while (!stopping)
+		workload_round(rounds_begun++);
+	return NULL;
+}
+
+static void get_busy(void)
+{
+	prepare();
+	start_threads(work_until_stopped);
+	while (rounds_begun < 2 * THREADS)
+		usleep(1000);
+}
+
+static int stop_at_once(struct dl_phdr_info *module, size_t size, void *unused)
+{
+	return 1;
+}
+
+/* The loader's lock is one that the C library does not release in a child. */
+static void use_loader_and_driver(void)
+{
+	alarm(60);
+	CHECK(dl_iterate_phdr(stop_at_once, NULL));
+	FAILS(NOT_INITIALIZED, cuInit(0));
+}
+
+static void has_a_report_per_process(const struct outcome *outcome)
+{
+	CHECK(json_object_array_length(outcome->reports) == 1 + FORKS);
+}
+
+EXPECT_SILENCE(fork_in_the_middle, .verify = has_a_report_per_process, .simulated_only = true)
+{
+	get_busy();
+	for (int i = 0; i < FORKS; i++)
+		in_child(use_loader_and_driver);
+	stopping = true;
+	join_threads();
+}
+
+EXPECT_ZERO_GRID(exec_in_the_middle)
+{
+	get_busy();
+	launch_no_blocks();
+	CHECK(execlp("true", "true", NULL) == 0);
+}
+
+/* The real driver shuts down under the threads, and fails their calls. */
+EXPECT_ZERO_GRID(exit_in_the_middle, .simulated_only = true)
+{
+	get_busy();
+	CHECK(atexit(launch_no_blocks) == 0);
+}
+
+static pthread_key_t key;
+
+/* gpucheck's own destructor runs between the two turns. */
+static void launch_as_the_thread_ends(void *turns_left)
+{
+	use_gpu(0);
+	OK(LAUNCH(empty, .stream = CU_STREAM_PER_THREAD));
+	CHECK(pthread_setspecific(key, (char *)turns_left - 1) == 0);
+}
+
+static void *launch_and_end(void *unused)
+{
+	launch_as_the_thread_ends((void *)3);
+	return NULL;
+}
+
+EXPECT_SILENCE(threads_come_and_go, .launches = 3 * BRIEF_THREADS)
+{
+	prepare();
+	CHECK(pthread_key_create(&key, launch_as_the_thread_ends) == 0);
+	for (int i = 0; i < BRIEF_THREADS / THREADS; i++) {
+		start_threads(launch_and_end);
+		join_threads();
+	}
+}
