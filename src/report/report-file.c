@@ -24,6 +24,7 @@ enum { MAX_COMMAND_BYTES = 8 << 20 };
 static json_object *process;
 static char *path;
 static char *_Atomic marker;
+static bool inherited; /* those three are the parent process's */
 
 static json_object *command_json(void)
 {
@@ -63,6 +64,9 @@ static void describe_process(void)
 
 	gethostname(host, sizeof(host) - 1);
 	json_object_put(process);
+	free(path);
+	free(atomic_exchange(&marker, NULL));
+	gc_store(inherited, false);
 	process = json_object_new_object();
 	gc_json_set(process, "pid", json_object_new_int(getpid()));
 	gc_json_set(process, "host", gc_json_text(host));
@@ -102,7 +106,7 @@ static bool replace_file(const char *text)
 void gc_report_file_mark_unwritten(void)
 {
 	GC_KEEP_ERRNO;
-	const char *name = marker;
+	const char *name = gc_load(inherited) ? NULL : marker;
 	int fd = name ? gc_create_file(name) : -1;
 
 	if (fd >= 0)
@@ -111,7 +115,7 @@ void gc_report_file_mark_unwritten(void)
 
 void gc_report_file_announce(void)
 {
-	if (path)
+	if (path && !inherited)
 		gc_link_for_run(gc_base_name(path), path);
 }
 
@@ -138,7 +142,7 @@ static json_object *report_json(json_object *findings, bool at_exit)
 
 static bool try_saving(json_object *findings, bool at_exit)
 {
-	if (!path)
+	if (!path || inherited)
 		describe_process();
 
 	json_object *root = path ? report_json(findings, at_exit) : NULL;
@@ -169,9 +173,6 @@ void gc_report_file_save(json_object *findings, bool at_exit)
 
 void gc_report_file_restart(void)
 {
-	json_object_put(process);
-	free(path);
-	free(atomic_exchange(&marker, NULL));
-	process = NULL;
-	path = NULL;
+	/* Nothing is freed yet, for not every allocator works after a fork. */
+	inherited = true;
 }

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "harness/workload.h"
@@ -132,17 +133,25 @@ static int stop_at_once(struct dl_phdr_info *module, size_t size, void *unused)
 	return 1;
 }
 
+/* AddressSanitizer's allocator may be left locked. */
+static bool can_allocate_after_fork(void)
+{
+	return !getenv("SANITIZER") || !strstr(getenv("SANITIZER"), "asan");
+}
+
 /* The loader's lock is one that the C library does not release in a child. */
 static void use_loader_and_driver(void)
 {
 	alarm(60);
 	CHECK(dl_iterate_phdr(stop_at_once, NULL));
+	if (!can_allocate_after_fork())
+		_exit(EXIT_SUCCESS);
 	FAILS(NOT_INITIALIZED, cuInit(0));
 }
 
 static void has_a_report_per_process(const struct outcome *outcome)
 {
-	CHECK(json_object_array_length(outcome->reports) == 1 + FORKS);
+	CHECK(json_object_array_length(outcome->reports) == (can_allocate_after_fork() ? 1 + FORKS : 1));
 }
 
 EXPECT_SILENCE(fork_in_the_middle, .verify = has_a_report_per_process, .simulated_only = true)
