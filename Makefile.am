@@ -294,7 +294,7 @@ EXTRA_DIST = $(generators) src/cuda/policy.txt src/cuda/interop src/opencl/polic
 nobase_dist_doc_DATA = README.md NEWS LICENSE docs/report.schema.json $(manual)
 manual = docs/annotations.md docs/architecture.md docs/ci.md docs/limits.md docs/opencl.md docs/options.md docs/performance.md docs/reports.md docs/rules.md \
 	docs/testing.md
-EXTRA_DIST += scripts/bench scripts/build scripts/demo scripts/lint scripts/setup scripts/test
+EXTRA_DIST += scripts/bench scripts/build scripts/demo scripts/lint scripts/portability scripts/release scripts/setup scripts/test
 
 dist_man_MANS = docs/gpucheck.1 docs/gpucheck.3
 

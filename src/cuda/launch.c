@@ -85,12 +85,47 @@ static bool resolve_from_cache(const struct gc_call *call, struct gc_cuda_launch
 	return true;
 }
 
-bool gc_accept_launch(const struct gc_call *call, struct gc_cuda_launch *launch)
+static bool signals_event(const struct gc_cuda_launch *launch)
+{
+	const CUlaunchAttributeValue *programmatic =
+		gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT);
+	bool signals = programmatic && programmatic->programmaticEvent.event;
+
+#if CUDA_VERSION >= 12030
+	const CUlaunchAttributeValue *completion =
+		gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT);
+	signals |= completion && completion->launchCompletionEvent.event;
+#endif
+	return signals;
+}
+
+/* A cooperative launch may need the driver's word on occupancy, and an event has to be recorded. */
+GC_INLINE bool attributes_pass(struct gc_cuda_launch *launch, struct gc_stream *stream)
+{
+	struct gc_check check = { .pass = GC_PASS_CACHED };
+
+	if (gc_is_cooperative(launch) || signals_event(launch))
+		return false;
+	launch->stream = stream;
+	launch->context = stream->object.context;
+	launch->facts = &launch->function->facts;
+	gc_check_features(&check, launch);
+	gc_check_cluster(&check, launch);
+	return !check.suspect;
+}
+
+GC_INLINE bool arguments_pass(struct gc_cuda_launch *launch, bool elaborate)
+{
+	return elaborate && launch->extra ? gc_accept_packed(launch) :
+					    launch->parameters && gc_check_argument_array(NULL, launch);
+}
+
+GC_INLINE bool accept(const struct gc_call *call, struct gc_cuda_launch *launch, bool elaborate)
 {
 	struct gc_thread *thread = call->thread;
 	struct gc_stream *stream = gc_ordinary_stream(call, launch->stream_handle);
 
-	if (gc_unlikely(!stream || launch->extra || launch->attribute_count))
+	if (gc_unlikely(!stream))
 		return false;
 	launch->home = gc_peek(stream->home);
 	launch->accepted = gc_peek(stream->accepted);
@@ -103,18 +138,29 @@ bool gc_accept_launch(const struct gc_call *call, struct gc_cuda_launch *launch)
 	if (gc_unlikely(!gc_check_grid(NULL, &launch->shape) || !gc_check_block(NULL, &launch->shape) ||
 			!gc_check_shared_memory(NULL, &launch->shape, NULL) || !gc_check_ownership(NULL, launch)))
 		return false;
+	if (elaborate && launch->attribute_count && !attributes_pass(launch, stream))
+		return false;
 
 	struct gc_past_launch *past = gc_history_next(thread);
 	gc_keep(past);
 	/* Now, to free the registers. If the arguments need a closer look, the stream has merely skipped a position. */
 	gc_history_describe(past, &launch->function->object, stream, gc_order_count(&stream->order));
 	if (gc_likely(launch->function->signature->count) &&
-	    gc_unlikely(!launch->parameters || !gc_check_argument_array(NULL, launch) ||
-			!gc_check_pointers(NULL, launch, past->words)))
+	    gc_unlikely(!arguments_pass(launch, elaborate) || !gc_check_pointers(NULL, launch, past->words)))
 		return false;
 	gc_count(thread->base.counters.launches);
 	gc_history_commit(thread);
 	return true;
+}
+
+bool gc_accept_launch(const struct gc_call *call, struct gc_cuda_launch *launch)
+{
+	return gc_likely(!gc_is_elaborate(launch)) && accept(call, launch, false);
+}
+
+GC_HOT GC_OUT_OF_LINE bool gc_accept_elaborate_launch(const struct gc_call *call, struct gc_cuda_launch *launch)
+{
+	return accept(call, launch, true);
 }
 
 static struct gc_context *place_of(struct gc_call *call, struct gc_cuda_launch *launch,
@@ -298,37 +344,30 @@ static void record_function(const struct gc_cuda_launch *launch)
 					    __ATOMIC_RELAXED);
 }
 
+static bool is_ordered(const struct gc_block *block)
+{
+	return block && block->kind == GC_MEMORY_STREAM_ORDERED && !block->freed;
+}
+
 static void record_uses(const struct gc_cuda_launch *launch)
 {
 	const struct gc_signature *signature = launch->function->signature;
+	uint64_t previous_end = 0;
 	gc_stamp stamp = 0;
 
 	for (size_t i = 0; !launch->all_accepted && i < signature->pointer_count; i++) {
 		uint64_t address = gc_launch_word(launch, signature->slots[i]);
 		struct gc_block *block = gc_allocation_peek(address);
+		/* Neighbours mostly come in order, which saves the search. */
+		bool follows = address == previous_end;
 
-		if (!block || block->kind != GC_MEMORY_STREAM_ORDERED || block->freed ||
-		    (address == block->base && gc_ends_another_argument(launch, address)))
+		previous_end = block && !block->divided ? block->base + block->size : 0;
+		if (!is_ordered(block) ||
+		    (address == block->base && (follows || gc_ends_another_argument(launch, address))))
 			continue;
 		stamp = stamp ? stamp : gc_order_stamp(launch->stream);
 		gc_record_use(block, launch->stream, stamp, launch->function);
 	}
-}
-
-/* These fire before the kernel ends, but a kernel that waits for one then waits for the rest by itself. */
-static void record_events(const struct gc_cuda_launch *launch)
-{
-	const CUlaunchAttributeValue *programmatic =
-		gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT);
-	bool signals = programmatic && programmatic->programmaticEvent.event;
-
-#if CUDA_VERSION >= 12030
-	const CUlaunchAttributeValue *completion =
-		gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT);
-	signals |= completion && completion->launchCompletionEvent.event;
-#endif
-	if (signals)
-		gc_order_signal_unseen(launch->stream);
 }
 
 void gc_record_launch(struct gc_call *call, const struct gc_cuda_launch *launch)
@@ -346,7 +385,9 @@ void gc_record_launch(struct gc_call *call, const struct gc_cuda_launch *launch)
 		record_uses(launch);
 	else
 		memset(gc_history_next(call->thread)->words, 0xff, GC_HISTORY_WORDS * sizeof(uint64_t));
-	record_events(launch);
+	/* It fires before the kernel ends, but a kernel that waits for it then waits for the rest by itself. */
+	if (signals_event(launch))
+		gc_order_signal_unseen(launch->stream);
 	make_subject(call, launch);
 	gc_record_running(call, launch->function ? &launch->function->object : NULL, launch->stream);
 }

@@ -55,6 +55,13 @@ GC_INLINE uint64_t gc_launch_word(const struct gc_cuda_launch *launch, struct gc
  * returns true. It keeps no pointer to `launch`, which can therefore live in registers.
  */
 bool gc_accept_launch(const struct gc_call *call, struct gc_cuda_launch *launch);
+/* That turns these away, so that a plain launch pays nothing for them. This is the same code compiled for them. */
+bool gc_accept_elaborate_launch(const struct gc_call *call, struct gc_cuda_launch *launch);
+
+GC_INLINE bool gc_is_elaborate(const struct gc_cuda_launch *launch)
+{
+	return launch->extra || launch->attribute_count;
+}
 
 /* Runs the rules before the driver gets the launch. */
 void gc_check_launch(struct gc_call *call, struct gc_cuda_launch *launch);

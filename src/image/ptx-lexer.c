@@ -74,6 +74,34 @@ bool gc_ptx_accept(struct gc_ptx_lexer *lexer, const char *text)
 	return matches;
 }
 
+static const char *first_of(const char *from, const char *end, const char *text)
+{
+	const char *found = memmem(from, end - from, text, strlen(text));
+
+	return found ? found : end;
+}
+
+bool gc_ptx_seek(struct gc_ptx_lexer *lexer, const char *word)
+{
+	const char *candidate = NULL;
+
+	/* Whole lines are passed over unread, up to one that may have the word or opens a comment. */
+	for (const char *stop = NULL; lexer->length && !gc_ptx_is(lexer, word);) {
+		if (stop && lexer->token <= stop) {
+			gc_ptx_advance(lexer);
+			continue;
+		}
+		if (!candidate || candidate < lexer->token)
+			candidate = first_of(lexer->token, lexer->end, word);
+		stop = first_of(lexer->token, candidate, "/*");
+
+		const char *line = memrchr(lexer->token, '\n', stop - lexer->token);
+		if (line)
+			*lexer = gc_ptx_lex(line, lexer->end - line);
+	}
+	return gc_ptx_accept(lexer, word);
+}
+
 uint32_t gc_ptx_number(const struct gc_ptx_lexer *lexer, size_t skip)
 {
 	char digits[24] = "";

@@ -17,6 +17,8 @@ bool gc_ptx_starts(const struct gc_ptx_lexer *lexer, const char *prefix);
 bool gc_ptx_contains(const struct gc_ptx_lexer *lexer, const char *part);
 /* Advances if the token is `text`. */
 bool gc_ptx_accept(struct gc_ptx_lexer *lexer, const char *text);
+/* Moves past the next token that is `word`, quickly. False at the end. */
+bool gc_ptx_seek(struct gc_ptx_lexer *lexer, const char *word);
 /* The number that starts `skip` characters into the token, or 0. */
 uint32_t gc_ptx_number(const struct gc_ptx_lexer *lexer, size_t skip);
 

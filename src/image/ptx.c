@@ -154,11 +154,9 @@ bool gc_ptx_kernels(const char *text, const char *name, gc_kernel_visitor *visit
 
 	if (!gc_ptx_is(&lexer, ".version"))
 		return false;
-	while (lexer.length) {
-		if (!gc_ptx_accept(&lexer, ".entry") || (name && !gc_ptx_is(&lexer, name))) {
-			gc_ptx_advance(&lexer);
+	while (gc_ptx_seek(&lexer, ".entry")) {
+		if (name && !gc_ptx_is(&lexer, name))
 			continue;
-		}
 
 		GC_AUTOFREE char *found = gc_allocated(strndup(lexer.token, lexer.length));
 		struct gc_kernel_info kernel = { .name = found, .parameters = parameters };

@@ -58,8 +58,7 @@ static void become_case(const struct test_case *test)
 		putenv((char *)test->environment[i]);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
 	alarm(is_long_run() ? 30 * SECONDS_PER_CASE : SECONDS_PER_CASE);
-	execl("/proc/self/exe", "test", test->name, NULL);
-	abort();
+	exec_case(test->name);
 }
 
 static void read_reports(struct outcome *outcome)

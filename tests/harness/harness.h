@@ -77,3 +77,5 @@ long number_at(json_object *object, const char *pointer);
 /* Runs `work` in a thread, or a forked child, and waits for it to end well. */
 void in_thread(void (*work)(void));
 void in_child(void (*work)(void));
+/* Replaces the process with one that runs this case's body. */
+__attribute__((noreturn)) void exec_case(const char *name);

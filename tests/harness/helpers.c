@@ -119,3 +119,17 @@ void in_child(void (*work)(void))
 	}
 	CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
+
+/* EMULATOR names a qemu-user, where the kernel does not start one by itself. The preload is not meant for it. */
+void exec_case(const char *name)
+{
+	const char *emulator = getenv("EMULATOR");
+	char *self = realpath("/proc/self/exe", NULL);
+	char *preload;
+
+	if (emulator && asprintf(&preload, "LD_PRELOAD=%s", getenv("LD_PRELOAD")) > 0 && unsetenv("LD_PRELOAD") == 0)
+		execlp(emulator, emulator, "-E", preload, self, name, NULL);
+	else
+		execl(self, "test", name, NULL);
+	abort();
+}

@@ -180,7 +180,7 @@ static void has_two_reports_of_one_pid(const struct outcome *outcome)
 EXPECT_ZERO_GRID(exec_does_not_overwrite_the_report, .verify = has_two_reports_of_one_pid)
 {
 	launch_no_blocks();
-	execl("/proc/self/exe", "test", "get_proc_address_keeps_the_variant", NULL);
+	exec_case("get_proc_address_keeps_the_variant");
 }
 
 static void is_in_the_named_test(const struct outcome *outcome)

@@ -89,3 +89,33 @@ EXPECT_REPORT(params_packed_padded_16, RULE, "in 12 B but the argument buffer is
 {
 	FAILS(LAUNCH_OUT_OF_RESOURCES, launch_packed(16, NULL));
 }
+
+static CUresult launch_packed_after_a_good_one(size_t size, CUdeviceptr address)
+{
+	CUfunction function = two_parameters();
+	CUdeviceptr buffer[2] = { 0 };
+	size_t given = 12;
+	void *extra[] = { CU_LAUNCH_PARAM_BUFFER_POINTER, buffer, CU_LAUNCH_PARAM_BUFFER_SIZE, &given,
+			  CU_LAUNCH_PARAM_END };
+
+	OK(LAUNCH(function, .extra = extra));
+	given = size;
+	buffer[0] = address;
+	return LAUNCH(function, .extra = extra);
+}
+
+EXPECT_SILENCE(params_packed_again, .launches = 2)
+{
+	OK(launch_packed_after_a_good_one(12, 0));
+}
+
+EXPECT_REPORT(params_packed_short_the_second_time, RULE, "the argument buffer is 8 B", .launches = 2)
+{
+	OK(launch_packed_after_a_good_one(8, 0));
+}
+
+EXPECT_WARNING(params_packed_misaligned_the_second_time, "misaligned-pointer-argument", "2 B past", .launches = 2)
+{
+	use_gpu(0);
+	OK(launch_packed_after_a_good_one(12, allocate(64) + 2));
+}

@@ -34,6 +34,23 @@ EXPECT_SILENCE(cluster_ok)
 	OK(LAUNCH(empty(), .grid = { 8, 1, 1 }, CLUSTER(8, 1, 1)));
 }
 
+EXPECT_REPORT(cluster_wrong_after_good_ones, "invalid-cluster", "does not divide grid.x", .launches = 3)
+{
+	CUfunction function = empty();
+
+	OK(LAUNCH(function, .grid = { 8, 1, 1 }, CLUSTER(2, 1, 1)));
+	OK(LAUNCH(function, .grid = { 8, 1, 1 }, CLUSTER(4, 1, 1)));
+	FAILS(INVALID_CLUSTER_SIZE, LAUNCH(function, .grid = { 8, 1, 1 }, CLUSTER(3, 1, 1)));
+}
+
+EXPECT_REPORT(cluster_refused_only_by_the_driver, "invalid-cluster", "more than this GPU can place", .launches = 2)
+{
+	CUfunction function = with_large_clusters();
+
+	OK(LAUNCH(function, .grid = { 32, 1, 1 }, CLUSTER(16, 1, 1)));
+	FAILS(INVALID_CLUSTER_SIZE, LAUNCH(function, .grid = { 32, 1, 1 }, CLUSTER(32, 1, 1)));
+}
+
 EXPECT_SILENCE(cluster_all_zero)
 {
 	OK(LAUNCH(empty(), .grid = { 7, 1, 1 }, CLUSTER(0, 0, 0)));

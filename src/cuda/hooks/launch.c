@@ -34,6 +34,14 @@ GC_HOT GC_OUT_OF_LINE static void run(struct gc_call *call, struct gc_cuda_launc
 	finish(call, launch);
 }
 
+GC_INLINE void accept_or_run(struct gc_call *call, struct gc_cuda_launch *launch)
+{
+	bool accepted = gc_is_elaborate(launch) && gc_accept_elaborate_launch(call, launch);
+
+	if (!accepted || !gc_forward(call))
+		run(call, launch);
+}
+
 GC_INLINE struct gc_cuda_launch plain_launch(const struct cuLaunchKernel_args *args)
 {
 	return (struct gc_cuda_launch){
@@ -56,7 +64,7 @@ void hook_cuLaunchKernel(struct gc_call *call, const struct cuLaunchKernel_args 
 {
 	struct gc_cuda_launch launch = plain_launch(args);
 
-	run(call, &launch);
+	accept_or_run(call, &launch);
 }
 
 GC_INLINE struct gc_cuda_launch configured_launch(const struct cuLaunchKernelEx_args *args)
@@ -91,7 +99,7 @@ void hook_cuLaunchKernelEx(struct gc_call *call, const struct cuLaunchKernelEx_a
 	}
 
 	struct gc_cuda_launch launch = configured_launch(args);
-	run(call, &launch);
+	accept_or_run(call, &launch);
 }
 
 void hook_cuLaunchCooperativeKernel(struct gc_call *call, const struct cuLaunchCooperativeKernel_args *args)

@@ -100,6 +100,12 @@ static void check_packed(struct gc_check *check, struct gc_cuda_launch *launch, 
 	}
 }
 
+bool gc_accept_packed(struct gc_cuda_launch *launch)
+{
+	check_packed(&(struct gc_check){ .pass = GC_PASS_CACHED }, launch, false);
+	return launch->arguments_readable;
+}
+
 static bool is_device_only(const void *address)
 {
 	const struct gc_block *block = gc_allocation_peek((uintptr_t)address);

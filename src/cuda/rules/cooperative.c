@@ -35,14 +35,20 @@ static unsigned blocks_per_multiprocessor(const struct gc_check *check, const st
 	return blocks;
 }
 
-void gc_check_cooperative(struct gc_check *check, const struct gc_cuda_launch *launch)
+bool gc_is_cooperative(const struct gc_cuda_launch *launch)
 {
 	const CUlaunchAttributeValue *attribute = gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
+
+	return launch->cooperative || (attribute && attribute->cooperative);
+}
+
+void gc_check_cooperative(struct gc_check *check, const struct gc_cuda_launch *launch)
+{
 	const struct gc_context *context = launch->context;
 	uint64_t blocks = gc_volume(launch->shape.grid);
 
 	/* Occupancy means nothing for a launch that is wrong in another way. */
-	if (!(launch->cooperative || (attribute && attribute->cooperative)) || check->explained || check->suspect)
+	if (!gc_is_cooperative(launch) || check->explained || check->suspect)
 		return;
 
 	uint64_t each = blocks_per_multiprocessor(check, launch);

@@ -5,13 +5,16 @@
 #include "cuda/memory/history.h"
 #include "cuda/state/module.h"
 
-/* These three are on the accepting path, and take a NULL `check` as those in launch/launch.h do. */
+/* These four are on the accepting path. A `check` may be NULL, as in launch/launch.h. */
 bool gc_check_ownership(struct gc_check *check, const struct gc_cuda_launch *launch);
 /* For a launch with kernelParams. */
 bool gc_check_argument_array(struct gc_check *check, const struct gc_cuda_launch *launch);
 /* Needs readable arguments, and copies those at the signature's first slots into `words`. */
 bool gc_check_pointers(struct gc_check *check, const struct gc_cuda_launch *launch, uint64_t words[GC_HISTORY_WORDS]);
+/* Whether `extra` gives just the kernel's arguments. If so it sets `packed`. */
+bool gc_accept_packed(struct gc_cuda_launch *launch);
 
+bool gc_is_cooperative(const struct gc_cuda_launch *launch);
 void gc_check_features(struct gc_check *check, const struct gc_cuda_launch *launch);
 void gc_check_cluster(struct gc_check *check, const struct gc_cuda_launch *launch);
 void gc_check_cooperative(struct gc_check *check, const struct gc_cuda_launch *launch);

@@ -21,7 +21,10 @@ GC_RULE(unordered_stream_access) = {
 void gc_record_use(struct gc_block *block, const struct gc_stream *stream, gc_stamp stamp,
 		   const struct gc_function *kernel)
 {
-	gc_stamp earlier = __atomic_exchange_n(&block->last_use, stamp, __ATOMIC_ACQ_REL);
+	/* An exchange would wait for the launch's writes to the GPU. A use lost in a race only means more order. */
+	gc_stamp earlier = gc_load(block->last_use);
+	gc_store(block->last_use, stamp);
+
 	struct gc_clock *uses = gc_order_precedes(earlier, stream) ? NULL : gc_clock_at(&block->earlier_uses);
 	if (uses)
 		gc_stamp_raise(&uses->lanes[earlier % GC_LANES], earlier);

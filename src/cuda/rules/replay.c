@@ -68,7 +68,7 @@ static void examine(struct loss *worst, struct gc_work *work, pid_t thread)
 
 GC_COLD static struct loss find_loss(struct gc_executable *executable, pid_t thread)
 {
-	struct loss worst = { NO_LOSS };
+	struct loss worst = { .kind = NO_LOSS };
 	GC_LOCKED(GC_LOCK_STATE);
 
 	for (size_t i = 0; i < executable->count; i++)
