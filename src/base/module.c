@@ -1,8 +1,10 @@
 #include "base/module.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <link.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 
 #include "base/lock.h"
 #include "base/memory.h"
@@ -56,7 +58,9 @@ bool gc_same_module(uintptr_t a, uintptr_t b)
 
 char *gc_module_path(const struct gc_module *module)
 {
-	const char *name = *module->name ? module->name : "/proc/self/exe";
+	/* If the loader was run as a command, it is the executable, and has no AT_BASE. */
+	const char *program = getauxval(AT_BASE) ? "/proc/self/exe" : program_invocation_name;
+	const char *name = *module->name ? module->name : program;
 	char *path = *module->name == '/' ? NULL : realpath(name, NULL);
 
 	return path ? path : gc_strdup(name);

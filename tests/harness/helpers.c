@@ -120,11 +120,18 @@ void in_child(void (*work)(void))
 	CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
+static char *self;
+
+/* Under qemu the link is relative to the directory that the process started in. */
+__attribute__((constructor)) static void find_self(void)
+{
+	self = realpath("/proc/self/exe", NULL);
+}
+
 /* EMULATOR names a qemu-user, where the kernel does not start one by itself. The preload is not meant for it. */
 void exec_case(const char *name)
 {
 	const char *emulator = getenv("EMULATOR");
-	char *self = realpath("/proc/self/exe", NULL);
 	char *preload;
 
 	if (emulator && asprintf(&preload, "LD_PRELOAD=%s", getenv("LD_PRELOAD")) > 0 && unsetenv("LD_PRELOAD") == 0)

@@ -34,6 +34,11 @@ test_does_nothing_without_cuda() {
 	[ ! -e reports ]
 }
 
+test_program_started_by_its_loader() {
+	exits 0 preloaded "$(ldd "$SAMPLES/zero-volume-grid" | awk '/ld-linux/ { print $1 }')" "$SAMPLES/zero-volume-grid"
+	grep '#0 scale_all  zero-volume-grid.c:' err
+}
+
 run_host_program() {
 	simulated_only
 	c++ -g "$@" -isystem "$CUDA_INCLUDE" "$SOURCE_DIR/tests/support/host-program.cc" -pthread -o program \

@@ -443,7 +443,7 @@ EXPECT_SILENCE(node_that_kernels_may_rewrite)
 	prepare();
 	begin();
 	OK(LAUNCH(function_named("_Z6ignorePfi"), .stream = stream, ARGUMENTS(&data, &(int){ 0 }),
-		  ATTRIBUTE(DEVICE_UPDATABLE_KERNEL_NODE, .deviceUpdatableKernelNode = { 1 })));
+		  ATTRIBUTE(DEVICE_UPDATABLE_KERNEL_NODE, .deviceUpdatableKernelNode = { .deviceUpdatable = 1 })));
 	end();
 	free_and_replay();
 }
