@@ -44,17 +44,33 @@ static bool reserve_space(void)
 	return false;
 }
 
+/* Gaps are never joined, so one is split only if none fits exactly. */
+static struct gap **gap_for(uint64_t size, uint64_t alignment)
+{
+	struct gap **roomy = NULL;
+
+	for (struct gap **link = &gaps; *link; link = &(*link)->next) {
+		if ((*link)->size < size || (*link)->base % alignment)
+			continue;
+		if ((*link)->size == size)
+			return link;
+		roomy = roomy ? roomy : link;
+	}
+	return roomy;
+}
+
 uint64_t sim_take_addresses(uint64_t size, uint64_t alignment)
 {
 	if (size > space_size || (!space && !reserve_space()))
 		return 0;
 	size = round_up(size, ALIGNMENT);
 	alignment = gc_max(alignment, size >= PAGE ? PAGE : ALIGNMENT);
-	for (struct gap **link = &gaps, *gap; (gap = *link); link = &gap->next) {
+
+	struct gap **link = gap_for(size, alignment);
+	if (link) {
+		struct gap *gap = *link;
 		uint64_t base = gap->base;
 
-		if (gap->size < size || base % alignment)
-			continue;
 		*gap = (struct gap){ gap->next, base + size, gap->size - size };
 		if (!gap->size) {
 			*link = gap->next;
