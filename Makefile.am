@@ -226,7 +226,7 @@ cli_sources = \
 checker_sources = $(base_sources) $(image_sources) $(report_sources) $(preload_sources) $(cuda_sources)
 
 lib_libgpucheck_so_SOURCES = $(checker_sources) $(hook_sources) $(runtime_sources) \
-	src/preload/allocator.c src/preload/constructor.c src/preload/dlsym-entry.S src/preload/sanitizers.c
+	src/preload/allocator.c src/preload/atfork.c src/preload/constructor.c src/preload/dlsym-entry.S src/preload/sanitizers.c
 nodist_lib_libgpucheck_so_SOURCES = generated/tables.c generated/wrappers.c
 if HAVE_OPENCL
 lib_libgpucheck_so_SOURCES += $(opencl_sources)
@@ -384,6 +384,7 @@ $(test_programs): private LDADD = tests/harness/libharness.a $(JSON_LIBS) \
 support_libraries = \
 	tests/support/early.so \
 	tests/support/failing-allocator.so \
+	tests/support/fork-safe-pool.so \
 	tests/support/idle-launch.so \
 	tests/support/impostor.so \
 	tests/support/libcudart.so.12 \
@@ -468,6 +469,7 @@ endif
 bench-programs: $(bench_programs) tests/support/idle-launch.so
 
 tests/support/failing-allocator.so: tests/support/failing-allocator.c
+tests/support/fork-safe-pool.so: tests/support/fork-safe-pool.c lib/gpucheck/sim/libcuda.so.1
 tests/support/idle-launch.so: tests/support/idle-launch.c
 tests/support/early.so: tests/support/early.c lib/gpucheck/sim/libcuda.so.1
 tests/support/impostor.so tests/support/old-driver/libcuda.so.1: tests/support/impostor.c

@@ -124,10 +124,10 @@ class Generator:
                 yield f"if (args->{p.name} && call->status == CL_SUCCESS) gc_cl_enqueued(call->queue, *args->{p.name});"
 
     def check(self, call: Call) -> Iterator[str]:
-        if call in self.exported:
-            forward = f"GC_CL_RUNTIME({call.name})({call.arguments()})"
-            leave = f"{{ {forward}; return; }}" if call.result == "void" else f"return {forward};"
-            yield f"if (gc_unlikely(gc_locks_held) && GC_CL_RUNTIME({call.name})) {leave}"
+        target = f"GC_CL_RUNTIME({call.name})" if call in self.exported else f"((__typeof__(&{call.name}))callee)"
+        forward = f"{target}({call.arguments()})"
+        leave = f"{{ {forward}; return; }}" if call.result == "void" else f"return {forward};"
+        yield f"if (gc_must_skip_call() && {target}) {leave}"
         yield "struct gc_cl_call call;"
         yield f"struct {call.name}_args packed = {{ {', '.join(f'.{p.name} = {p.name}' for p in call.parameters)} }};"
         yield f'gc_cl_begin(&call, "{call.name}", {int(self.policy.means("probe", call.name))}, caller);'

@@ -113,7 +113,7 @@ class Generator:
             yield "gc_enter();"
             yield f"return gc_leave(GC_API_{entry.name}, {forward});"
             return
-        yield f"if (gc_unlikely(gc_locks_held)) return {'result ? result : ' if self.acceptance(entry) else ''}{forward};"
+        yield f"if (gc_must_skip_call()) return {'result ? result : ' if self.acceptance(entry) else ''}{forward};"
         yield "struct gc_call call;"
         if self.acceptance(entry):
             yield f"gc_call_continue(&call, GC_API_{entry.name}, caller, result);"

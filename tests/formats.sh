@@ -51,6 +51,8 @@ test_damaged_or_newer_reports_never_pass() {
 	grep 'newer.json: it is from a newer gpucheck' err
 	grep 'other.json: it is not a gpucheck report' err
 	grep 'error: zero-volume-grid' out
+	exits 2 report --output merged.json reports
+	exits 2 report --exit-code 0 merged.json
 	mkdir empty
 	exits 2 report empty
 	exits 2 report absent

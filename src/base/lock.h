@@ -9,16 +9,20 @@ enum gc_lock {
 	GC_LOCK_REPORT,
 	GC_LOCK_STACKS,
 	GC_LOCK_THREADS,
-	/* Around whatever may call dl_iterate_phdr, whose own lock would stay held in a forked child. */
-	GC_LOCK_LOADER,
 	GC_LOCK_COUNT,
 };
 
-/*
- * The calling thread's. A call that comes in while it holds one, from a signal handler, a fork handler or the program's
- * malloc, must go unchecked.
- */
 extern GC_THREAD_LOCAL unsigned gc_locks_held;
+extern atomic_bool gc_skipped_a_call;
+
+/* A call that comes in while its thread holds a lock, from a signal handler or an allocator, has to go unchecked. */
+GC_INLINE bool gc_must_skip_call(void)
+{
+	if (gc_likely(!gc_locks_held))
+		return false;
+	gc_skipped_a_call = true;
+	return true;
+}
 
 void gc_lock(enum gc_lock lock);
 void gc_unlock(enum gc_lock lock);
@@ -26,6 +30,11 @@ void gc_unlock(enum gc_lock lock);
 /* Around fork, so that the child inherits no half-made change. */
 void gc_lock_all(void);
 void gc_unlock_all(void);
+void gc_unlock_all_in_child(void);
+
+/* Holds off a fork, and nothing else, while dl_iterate_phdr may run, whose own lock would stay held in the child. */
+void gc_enter_loader(void);
+void gc_leave_loader(void);
 
 static inline void gc_unlock_at_scope_end(const enum gc_lock *lock)
 {

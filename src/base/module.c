@@ -12,8 +12,11 @@
 
 static int for_each_module(int (*visit)(struct dl_phdr_info *info, size_t size, void *argument), void *argument)
 {
-	GC_LOCKED(GC_LOCK_LOADER);
-	return dl_iterate_phdr(visit, argument);
+	gc_enter_loader();
+
+	int result = dl_iterate_phdr(visit, argument);
+	gc_leave_loader();
+	return result;
 }
 
 struct search {

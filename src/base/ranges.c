@@ -76,7 +76,7 @@ static struct gc_range_entry *last_before(struct place place, uint64_t address)
 	for (uint64_t end = gc_min(address, last_of(span_of(place)) + 1); end > place.start && !found;) {
 		struct place child = child_at(place, end - 1);
 
-		found = *child.slot ? last_before(child, address) : NULL;
+		found = last_before(child, address);
 		end = child.start;
 	}
 	return found;

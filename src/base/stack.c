@@ -28,8 +28,9 @@ bool gc_is_own_code(uintptr_t address)
 /* A private copy of libgcc's unwinder: backtrace() would load libgcc_s.so into the program. */
 GC_INLINE void for_each_frame(_Unwind_Trace_Fn visit, void *argument)
 {
-	GC_LOCKED(GC_LOCK_LOADER);
+	gc_enter_loader();
 	_Unwind_Backtrace(visit, argument);
+	gc_leave_loader();
 }
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argument)

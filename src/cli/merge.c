@@ -165,8 +165,9 @@ json_object *gc_merged_json(const struct gc_merged *merged)
 		(void)unused;
 		gc_json_push(spots, gc_json_text(spot));
 	}
-	if (merged->trouble)
-		gc_json_set(root, "trouble", gc_json_text(merged->trouble));
+	if (merged->trouble || merged->damaged)
+		gc_json_set(root, "trouble",
+			    gc_json_text(merged->trouble ? merged->trouble : "a report could not be read"));
 	gc_json_set(root, "complete",
 		    json_object_new_boolean(!merged->incomplete && !merged->damaged && !merged->trouble));
 	return root;

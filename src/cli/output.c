@@ -205,7 +205,7 @@ bool gc_output_shows_summary(void)
 int gc_findings_status(const struct gc_merged *merged)
 {
 	GC_JSON_FOREACH(finding, merged->findings)
-		if (gc_fails(finding))
+		if (gc_fails(finding) && gc_options.exit_code)
 			return gc_options.exit_code < 0 ? GC_EXIT_FINDINGS : gc_options.exit_code;
 	return merged->trouble ? GC_EXIT_TROUBLE : EXIT_SUCCESS;
 }

@@ -1,8 +1,9 @@
 #include "cuda/thread.h"
-#include "base/keep-errno.h"
 
 #include <errno.h>
 
+#include "base/keep-errno.h"
+#include "base/lock.h"
 #include "cuda/driver.h"
 #include "preload/process.h"
 
@@ -24,7 +25,7 @@ struct gc_thread *gc_thread_start(void)
 	GC_KEEP_ERRNO;
 	struct gc_thread *thread = NULL;
 
-	if (gc_library_bind(&gc_driver)) {
+	if (!gc_locks_held && gc_library_bind(&gc_driver)) {
 		gc_process_uses_gpu();
 		thread = (struct gc_thread *)gc_thread_acquire(&pool);
 	}

@@ -103,23 +103,43 @@ GC_COLD static void check_dead_value(struct gc_cl_call *call, const struct gc_cl
 		report_dead(call, args->arg_index, &dead, gc_cl_history_ceiling(GC_KIND_cl_mem));
 }
 
+static bool is_held(const struct gc_cl_object *object)
+{
+	return object && gc_load(object->live) && object->counted && gc_load(object->references);
+}
+
+GC_COLD static void check_other_value(struct gc_cl_call *call, const struct clSetKernelArg_args *args,
+				      const struct gc_cl_object *object)
+{
+	GC_AUTOFREE char *name = gc_cl_argument_phrase(call->kernel, args->arg_index);
+
+	if (name)
+		gc_cl_use(call, GC_KIND_cl_mem, object->handle, name);
+}
+
+/* The buffer, image or sampler that is given. */
 static const struct gc_cl_object *buffer_in(struct gc_cl_call *call, const struct gc_cl_argument *argument,
 					    const struct clSetKernelArg_args *args)
 {
 	cl_mem handle;
 
-	if (args->arg_size != sizeof(cl_mem) || !args->arg_value || argument->space == GC_CL_VALUE ||
-	    call->check.explained)
+	if (args->arg_size != sizeof(cl_mem) || !args->arg_value || argument->value_size || call->check.explained)
 		return NULL;
 	__builtin_memcpy(&handle, args->arg_value, sizeof(cl_mem));
 
 	const struct gc_cl_object *object =
 		argument->space == GC_CL_MEMORY ? gc_cl_object_at(handle) : gc_cl_peek(handle);
-	if (!object || object->kind != GC_KIND_cl_mem)
-		return NULL;
-	if (gc_likely(gc_load(object->live)))
+	if (gc_likely(object && object->kind == GC_KIND_cl_mem && argument->space != GC_CL_VALUE)) {
+		if (gc_likely(gc_load(object->live)))
+			return object;
+		check_dead_value(call, argument, args, object);
+	} else if (is_held(object) && argument->space == GC_CL_MEMORY) {
+		check_other_value(call, args, object);
+	} else if (is_held(object) && object->kind == GC_KIND_cl_sampler) {
 		return object;
-	check_dead_value(call, argument, args, object);
+	} else if (is_held(object = gc_cl_peek(args->arg_value)) && object->kind == GC_KIND_cl_mem) {
+		report(call, args->arg_index, "is given a cl_mem itself in place of its address");
+	}
 	return NULL;
 }
 
@@ -143,6 +163,7 @@ static void record(const struct gc_cl_call *call, cl_uint index, const struct gc
 	argument->set = true;
 	argument->buffer = buffer;
 	argument->buffer_serial = buffer ? buffer->serial : 0;
+	argument->buffer_kind = buffer ? buffer->kind : 0;
 	argument->buffer_counted = buffer && buffer->counted;
 	if (gc_likely(argument->local_size == local_size))
 		return;
@@ -201,7 +222,7 @@ GC_COLD static void check_buffer(struct gc_cl_call *call, cl_uint index, const s
 	struct gc_cl_object buffer = gc_cl_object_snapshot(argument->buffer);
 
 	if (buffer.serial != argument->buffer_serial)
-		buffer = (struct gc_cl_object){ .kind = GC_KIND_cl_mem };
+		buffer = (struct gc_cl_object){ .kind = argument->buffer_kind };
 	if (buffer.live)
 		report_context(call, index, argument->buffer);
 	else if (argument->buffer_counted)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/lock.h"
 #include "opencl/call.h"
 
 enum { ARGUMENTS = 1 << GC_CL_KIND_COUNT, ANY_KIND = ARGUMENTS - 1 };
@@ -22,12 +23,12 @@ static atomic_int early_programs;
 
 enum gc_severity gc_cl_history_ceiling(enum gc_cl_kind kind)
 {
-	return hidden >> kind & 1 || gc_allocation_failures() ? GC_NOTE : GC_ERROR;
+	return hidden >> kind & 1 || gc_allocation_failures() || gc_skipped_a_call ? GC_NOTE : GC_ERROR;
 }
 
 bool gc_cl_arguments_are_seen(void)
 {
-	return !(hidden & ARGUMENTS);
+	return !(hidden & ARGUMENTS) && !gc_skipped_a_call;
 }
 
 void gc_cl_count_early_programs(int change)

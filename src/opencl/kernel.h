@@ -16,6 +16,7 @@ struct gc_cl_argument {
 	bool set;	     /* or reported */
 	uint16_t value_size; /* 0 if it is not known */
 	bool buffer_counted;
+	uint8_t buffer_kind; /* it may be a sampler */
 	uint64_t local_size;
 	const struct gc_cl_object *buffer; /* stale unless it still has this serial */
 	uint64_t buffer_serial;

@@ -66,6 +66,19 @@ GC_COLD static void report(struct gc_cl_call *call, const struct gc_rule *rule, 
 	gc_submit(finding);
 }
 
+GC_COLD static void report_dimensions(struct gc_cl_call *call, cl_uint dimensions)
+{
+	struct gc_finding *finding = gc_find(&call->check, &gc_rule_grid_too_large);
+
+	if (!finding)
+		return;
+	gc_say(finding, "%s is enqueued with a work_dim of %u, more dimensions than the device has",
+	       gc_kernel_of(finding), dimensions);
+	gc_advise(finding, "Fold the range into three dimensions, which every GPU and CPU device has.");
+	gc_datum(finding, "dimensions", dimensions);
+	gc_submit(finding);
+}
+
 static void check_work_group(struct gc_cl_call *call, const struct range *range, bool refused)
 {
 	bool uniform = call->queue->queue.device->device->uniform_only || call->kernel->parent->program.uniform;
@@ -120,7 +133,7 @@ static void check(struct gc_cl_call *call, struct range *range)
 	else if (gc_likely(range->dimensions <= 3))
 		check_range(call, range);
 	else if (call->status == CL_INVALID_WORK_DIMENSION)
-		report(call, &gc_rule_grid_too_large, "with more dimensions than the device has");
+		report_dimensions(call, range->dimensions);
 	if (!call->check.explained)
 		gc_cl_check_arguments(call);
 	range->shape.kernel = NULL;

@@ -77,7 +77,7 @@ static void end_if_unused(struct gc_cl_object *object, const struct gc_stack *st
 	if (object->references > 0 || object->dependants)
 		return;
 	gc_store(object->live, false);
-	if (object->kind == GC_KIND_cl_mem)
+	if (object->kind == GC_KIND_cl_mem || object->kind == GC_KIND_cl_sampler)
 		gc_store(gc_cl_buffer_losses, gc_cl_buffer_losses + 1);
 	/* Its own last release says more than that of an event which happened to outlast it. */
 	if (!object->destroyed)

@@ -29,9 +29,27 @@ void gc_process_at_exit(void (*check)(void))
 static void restart_in_child(void)
 {
 	final_check = NULL;
-	gc_unlock_all();
+	gc_unlock_all_in_child();
 	gc_threads_restart();
 	gc_report_restart();
+}
+
+static atomic_bool guards_forks;
+
+bool gc_process_guards_forks(void)
+{
+	return guards_forks;
+}
+
+void gc_process_guard_forks(void)
+{
+	if (atomic_exchange(&guards_forks, true))
+		return;
+
+	/* An allocator registers its own handlers when it is first used. */
+	void *volatile first_use = malloc(1);
+	free(first_use);
+	pthread_atfork(gc_lock_all, gc_unlock_all, restart_in_child);
 }
 
 /* Registered before main, so it runs after the program's exit handlers and the libraries' destructors. */
@@ -59,7 +77,7 @@ static void start(void)
 	gc_notice_closed_stderr();
 	gc_on_allocation_failure = complain_of_memory;
 	option_complaints = gc_options_load();
-	pthread_atfork(gc_lock_all, gc_unlock_all, restart_in_child);
+	gc_process_guard_forks();
 	on_exit(finish, NULL);
 }
 

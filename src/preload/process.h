@@ -13,3 +13,7 @@ void gc_process_at_exit(void (*check)(void));
 
 /* Whether the calling thread is inside exit(), where objects die in an order that the program cannot choose. */
 bool gc_process_exiting(void);
+
+/* Registers the fork handlers, if gc_process_start has not yet. */
+void gc_process_guard_forks(void);
+bool gc_process_guards_forks(void);

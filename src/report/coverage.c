@@ -54,6 +54,8 @@ json_object *gc_coverage_json(void)
 		gc_blind_spot(
 			"stacks have no names or source lines, and cubins are unread; install elfutils' libdw (%s)",
 			gc_elfutils_error());
+	if (gc_skipped_a_call)
+		gc_blind_spot("a call that interrupted gpucheck, as from a signal handler, went unchecked");
 	if (gc_name_was_too_long())
 		gc_blind_spot("a C++ name is too long to demangle, so the types of its parameters are not known");
 

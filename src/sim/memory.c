@@ -44,19 +44,15 @@ static bool reserve_space(void)
 	return false;
 }
 
-/* Gaps are never joined, so one is split only if none fits exactly. */
+/* Gaps are never joined, so the smallest that fits is taken; of equals, the newest. */
 static struct gap **gap_for(uint64_t size, uint64_t alignment)
 {
-	struct gap **roomy = NULL;
+	struct gap **best = NULL;
 
-	for (struct gap **link = &gaps; *link; link = &(*link)->next) {
-		if ((*link)->size < size || (*link)->base % alignment)
-			continue;
-		if ((*link)->size == size)
-			return link;
-		roomy = roomy ? roomy : link;
-	}
-	return roomy;
+	for (struct gap **link = &gaps; *link && !(best && (*best)->size == size); link = &(*link)->next)
+		if ((*link)->size >= size && (*link)->base % alignment == 0 && (!best || (*link)->size < (*best)->size))
+			best = link;
+	return best;
 }
 
 uint64_t sim_take_addresses(uint64_t size, uint64_t alignment)
@@ -125,7 +121,7 @@ static void release(struct sim_object *object)
 	if (memory->kind == SIM_MANAGED || memory->kind == SIM_PINNED)
 		munmap((void *)memory->base, memory->size);
 	else if (memory->kind != SIM_REGISTERED && memory->kind != SIM_MAPPED)
-		sim_give_addresses(memory->base, memory->size);
+		sim_give_addresses(memory->base, memory->extent);
 }
 
 struct sim_memory *sim_add_memory(enum sim_memory_kind kind, uint64_t base, uint64_t size, struct sim_context *context)
@@ -134,7 +130,7 @@ struct sim_memory *sim_add_memory(enum sim_memory_kind kind, uint64_t base, uint
 
 	memory->object.release = release;
 	memory->base = base;
-	memory->size = size;
+	memory->size = memory->extent = size;
 	memory->kind = kind;
 	memory->device = context ? context->device->ordinal : 0;
 	tsearch(memory, &tree, compare);

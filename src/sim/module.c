@@ -72,9 +72,11 @@ static void add_global(const char *name, size_t length, uint64_t size, void *arg
 	struct module *module = argument;
 	struct global *global = sim_allocate(sizeof(*global));
 	/* On a page of its own, so that it takes no address that the program has freed. */
+	uint64_t extent = gc_max(size, 2 << 20);
 	struct sim_memory *memory =
-		sim_add_memory(SIM_PLAIN, sim_take_addresses(gc_max(size, 2 << 20), 1), size, module->object.context);
+		sim_add_memory(SIM_PLAIN, sim_take_addresses(extent, 1), size, module->object.context);
 
+	memory->extent = extent;
 	memory->object.parent = &module->object;
 	module->object.has_children = true;
 	*global = (struct global){ module->globals, duplicate(name, length), memory };

@@ -102,6 +102,7 @@ struct sim_memory {
 	struct sim_object object;
 	uint64_t base;
 	uint64_t size;
+	uint64_t extent; /* of the addresses taken for it */
 	enum sim_memory_kind kind;
 	int device;
 	struct sim_pool *pool;

@@ -193,3 +193,45 @@ EXPECT_SILENCE(number_that_was_a_buffers_address)
 {
 	set_released_buffer(without_info("take"));
 }
+
+EXPECT_REPORT(queue_for_a_buffer, "invalid-handle", "argument 0 (int* data) should be a buffer but is a queue",
+	      BEFORE_THE_RUNTIME)
+{
+	cl_kernel kernel = fill_with_value();
+
+	clSetKernelArg(kernel, 0, sizeof(cl_mem), &usual.queue);
+}
+
+EXPECT_BAD_ARGUMENT(buffer_in_place_of_its_address, "is given a cl_mem itself", BEFORE_THE_RUNTIME)
+{
+	cl_kernel kernel = fill_with_value();
+
+	clSetKernelArg(kernel, 0, sizeof(cl_mem), buffer_in(usual.context, 32));
+}
+
+static cl_kernel with_sampler(cl_sampler *sampler)
+{
+	cl_kernel kernel = usual_kernel("sample");
+
+	*sampler = clCreateSampler(usual.context, CL_FALSE, CL_ADDRESS_NONE, CL_FILTER_NEAREST, NULL);
+	OK(clSetKernelArg(kernel, 0, sizeof(cl_sampler), sampler));
+	OK(run(usual.queue, kernel));
+	return kernel;
+}
+
+EXPECT_SILENCE(sampler_released_after_its_last_enqueue)
+{
+	cl_sampler sampler;
+
+	with_sampler(&sampler);
+	OK(clReleaseSampler(sampler));
+}
+
+EXPECT_REPORT(sampler_released_before_an_enqueue, "use-after-destroy", "is a sampler whose last", BEFORE_THE_RUNTIME)
+{
+	cl_sampler sampler;
+	cl_kernel kernel = with_sampler(&sampler);
+
+	OK(clReleaseSampler(sampler));
+	run(usual.queue, kernel);
+}

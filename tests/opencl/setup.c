@@ -11,6 +11,7 @@ static const char *source =
 	"kernel __attribute__((reqd_work_group_size(4, 2, 1))) void shaped() {}\n"
 	"#endif\n"
 	"kernel void fill(global int *data, int value) { if (data) data[get_global_id(0)] = value; }\n"
+	"kernel void sample(sampler_t sampler) {}\n"
 	"kernel void take(ulong number, float3 triple) {}\n"
 	"kernel void staged(global int *data, local int *more) {\n"
 	"	local int tile[256];\n"

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "harness/workload.h"
+#include "support/fork-safe-pool.h"
 
 #define EXPECT_ZERO_GRID(case_name, ...) EXPECT_REPORT(case_name, "zero-volume-grid", "grid.x is 0", __VA_ARGS__)
 
@@ -136,7 +137,9 @@ static int stop_at_once(struct dl_phdr_info *module, size_t size, void *unused)
 /* AddressSanitizer's allocator may be left locked. */
 static bool can_allocate_after_fork(void)
 {
-	return !getenv("SANITIZER") || !strstr(getenv("SANITIZER"), "asan");
+	const char *runtime = getenv("SANITIZER");
+
+	return !runtime || !strstr(runtime, "asan");
 }
 
 /* The loader's lock is one that the C library does not release in a child. */
@@ -159,6 +162,65 @@ EXPECT_SILENCE(fork_in_the_middle, .verify = has_a_report_per_process, .simulate
 	get_busy();
 	for (int i = 0; i < FORKS; i++)
 		in_child(use_loader_and_driver);
+	stopping = true;
+	join_threads();
+}
+
+static void *use_pool(void *unused)
+{
+	__typeof__(&pool_cycle) cycle = dlsym(RTLD_DEFAULT, "pool_cycle");
+
+	use_gpu(0);
+	while (!stopping)
+		OK(cycle());
+	return NULL;
+}
+
+static void leave_at_once(void)
+{
+	_exit(EXIT_SUCCESS);
+}
+
+static void fork_often(void)
+{
+	for (int i = 0; i < FORKS; i++)
+		in_child(leave_at_once);
+}
+
+static void sees_everything(const struct outcome *outcome)
+{
+	CHECK(!*text_at(outcome->reports, "/0/coverage/blind_spots/0"));
+}
+
+EXPECT_SILENCE(fork_beside_a_library_with_fork_handlers, .preload_after = "fork-safe-pool.so",
+	       .verify = sees_everything, .simulated_only = true)
+{
+	if (getenv("SANITIZER"))
+		skip("that build does not hook pthread_atfork");
+	use_gpu(0);
+	start_threads(use_pool);
+	in_thread(fork_often);
+	stopping = true;
+	join_threads();
+}
+
+EXPECT_SILENCE(fork_with_jemalloc, .preload_after = "libjemalloc.so.2", .simulated_only = true)
+{
+	need_jemalloc();
+	fork_in_the_middle();
+}
+
+static int work_under_the_loaders_lock(struct dl_phdr_info *module, size_t size, void *unused)
+{
+	usleep(100000);
+	workload_round(0);
+	return 1;
+}
+
+EXPECT_SILENCE(calls_from_dl_iterate_phdr, .simulated_only = true)
+{
+	get_busy();
+	dl_iterate_phdr(work_under_the_loaders_lock, NULL);
 	stopping = true;
 	join_threads();
 }

@@ -101,7 +101,9 @@ static void replace_work(CUgraphExec handle, CUgraphNode top_node, CUgraph graph
 		if (top_node && step->top_node != top_node)
 			continue;
 		gc_work_drop(step->work);
-		step->work = matching == update.count ? gc_work_share(update.steps[taken++].work) : NULL;
+		step->work = matching == update.count && taken < update.count ?
+				     gc_work_share(update.steps[taken++].work) :
+				     NULL;
 	}
 	executable->clean_at = executable->use_id = 0;
 	gc_executable_on_death(&update.object);

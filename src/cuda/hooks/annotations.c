@@ -22,6 +22,9 @@ static struct gc_origin origin_here(void)
 
 void gpucheck_pool_alloc(const void *address, size_t size)
 {
+	if (gc_must_skip_call())
+		return;
+
 	GC_KEEP_ERRNO;
 	struct gc_block draft = {
 		.base = (uintptr_t)address, .size = size, .kind = GC_MEMORY_POOL_BLOCK, .allocated = origin_here()
@@ -51,6 +54,9 @@ void gpucheck_pool_alloc(const void *address, size_t size)
 
 void gpucheck_pool_free(const void *address)
 {
+	if (gc_must_skip_call())
+		return;
+
 	GC_KEEP_ERRNO;
 	struct gc_block *block = gc_block_hold(GC_MEMORY_POOL_BLOCK, (uintptr_t)address);
 	struct gc_origin origin = origin_here();
@@ -69,6 +75,9 @@ void gpucheck_pool_free(const void *address)
 
 void gpucheck_pool_keep_for_graph(const void *address)
 {
+	if (gc_must_skip_call())
+		return;
+
 	GC_KEEP_ERRNO;
 	struct gc_block *block = gc_innermost(gc_allocation_at((uintptr_t)address), (uintptr_t)address);
 
@@ -78,12 +87,18 @@ void gpucheck_pool_keep_for_graph(const void *address)
 
 void gpucheck_name_buffer(const void *address, const char *name)
 {
+	if (gc_must_skip_call())
+		return;
+
 	GC_KEEP_ERRNO;
 	gc_block_set_name((uintptr_t)address, name);
 }
 
 void gpucheck_name_stream(const void *handle, const char *name)
 {
+	if (gc_must_skip_call())
+		return;
+
 	GC_KEEP_ERRNO;
 	struct gc_stream *stream = gc_object_find(GC_KIND_CUstream, handle);
 	GC_LOCKED(GC_LOCK_STATE);

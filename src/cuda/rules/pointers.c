@@ -170,7 +170,7 @@ bool gc_check_pointers(struct gc_check *check, const struct gc_cuda_launch *laun
 	const struct gc_slot *slots = signature->slots;
 	bool accepted = true;
 
-	for (ptrdiff_t i = signature->kept_pointer_count; --i >= 0;) {
+	for (ptrdiff_t i = (ptrdiff_t)signature->kept_pointer_count; --i >= 0;) {
 		gc_keep(i);
 		if (gc_likely(is_accepted(words[i] = gc_launch_word(launch, slots[i]), slots[i], launch->accepted)))
 			continue;

@@ -96,7 +96,7 @@ static void add_evidence(struct slots *slots, const struct gc_signature *signatu
 static void keep_slots(struct gc_signature **address, const struct slots *slots)
 {
 	size_t size = slots->count * sizeof(*slots->items);
-	struct gc_signature *grown = size ? gc_allocated(realloc(*address, sizeof(*grown) + size)) : NULL;
+	struct gc_signature *grown = size ? realloc(*address, sizeof(*grown) + size) : NULL;
 
 	if (grown) {
 		memcpy(grown->slots, slots->items, size);

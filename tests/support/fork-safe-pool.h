@@ -1,0 +1,6 @@
+#pragma once
+
+#include <cuda.h>
+
+/* Allocates and frees. */
+CUresult pool_cycle(void);
