@@ -114,9 +114,14 @@ EXPECT_ZERO_GRID(threads_make_one_mistake_at_once, .count = THREADS * ROUNDS)
 	join_threads();
 }
 
+static bool is_emulated(void)
+{
+	return getenv("EMULATOR");
+}
+
 static void *work_until_stopped(void *unused)
 {
-	while (!stopping)
+	for (; !stopping; usleep(is_emulated() ? 100000 : 0))
 		workload_round(rounds_begun++);
 	return NULL;
 }
@@ -171,7 +176,8 @@ static void *use_pool(void *unused)
 	__typeof__(&pool_cycle) cycle = dlsym(RTLD_DEFAULT, "pool_cycle");
 
 	use_gpu(0);
-	while (!stopping)
+	/* The pause lets the fork have the pool's lock, which is not fair. */
+	for (; !stopping; usleep(is_emulated() ? 50000 : 100))
 		OK(cycle());
 	return NULL;
 }
