@@ -53,8 +53,8 @@ int gc_command_report(int argc, char **argv)
 		.doc = "Merges reports, from files and from the *.json under directories (default: the report "
 		       "directory).\v"
 		       "The exit status is 2 if there is no report or one cannot be read; else 86 after a failing "
-		       "finding; "
-		       "else 0.\n\nExample: gpucheck report --format sarif --output gpucheck.sarif reports/",
+		       "finding; else 2 if a process's check was incomplete; else 0.\n\nExample: gpucheck report "
+		       "--format sarif --output gpucheck.sarif reports/",
 		.children = children,
 	};
 	static struct gc_merged merged;

@@ -149,7 +149,8 @@ int gc_command_run(int argc, char **argv)
 		.doc = "Runs a program and its children under the checker. Each option is also a variable: "
 		       "--report-dir is "
 		       "GPUCHECK_REPORT_DIR.\vThe exit status is the program's own if that is not 0; else 86 after a "
-		       "failing finding; else 2 if nothing could be checked; else 0.\n\nExample: gpucheck run --output "
+		       "failing finding; else 2 if the check was empty or incomplete; else 0.\n\nExample: gpucheck run "
+		       "--output "
 		       "gpucheck.xml -- pytest",
 		.children = children,
 	};

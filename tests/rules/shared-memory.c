@@ -118,6 +118,18 @@ EXPECT_SILENCE(smem_kernel_optin)
 	OK(LAUNCH(kernel, .shared = 100000));
 }
 
+EXPECT_REPORT(smem_kernel_optin_raised_and_lowered, RULE, "opted in to less, 60000 B", .launches = 3)
+{
+	use_gpu(0);
+
+	CUkernel kernel = kernel_named("empty");
+	OK(LAUNCH(kernel));
+	OK(cuKernelSetAttribute(LIMIT, 64000, kernel, 0));
+	OK(LAUNCH(kernel, .shared = 64000));
+	OK(cuKernelSetAttribute(LIMIT, 60000, kernel, 0));
+	FAILS(INVALID_VALUE, LAUNCH(kernel, .shared = 64000));
+}
+
 EXPECT_SILENCE(smem_function_optin_kernel_launch)
 {
 	use_h100();

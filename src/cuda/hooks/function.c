@@ -76,7 +76,7 @@ static void set_attribute(struct gc_call *call, const void *handle, const struct
 	if (function->object.context)
 		device = function->object.context->device;
 	if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
-		gc_function_changed(function);
+		gc_function_changed(function, attribute, value);
 	else if (succeeded)
 		gc_function_opted_in(call, function, device, value);
 	else

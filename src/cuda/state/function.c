@@ -124,16 +124,31 @@ struct gc_function *gc_kernel_ask_instance(struct gc_function *kernel, struct gc
 	return result == CUDA_SUCCESS ? gc_kernel_instantiated(NULL, handle, kernel, context) : NULL;
 }
 
-void gc_function_changed(struct gc_function *function)
+/* Libraries set the same attributes before every launch, and asking the driver afresh takes a microsecond. */
+static bool would_change(const struct gc_kernel_facts *facts, CUfunction_attribute attribute, int value)
+{
+	switch (attribute) {
+	case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+	case CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
+		return false;
+	case CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED:
+		return gc_load(facts->large_clusters) != !!value;
+	default:
+		return true;
+	}
+}
+
+void gc_function_changed(struct gc_function *function, CUfunction_attribute attribute, int value)
 {
 	if (function->object.kind == GC_KIND_CUfunction) {
-		gc_store(function->readiness, GC_UNDESCRIBED);
+		if (would_change(&function->facts, attribute, value))
+			gc_store(function->readiness, GC_UNDESCRIBED);
 		return;
 	}
 	for (size_t i = 0; i < GC_INSTANCE_SLOTS; i++) {
 		struct gc_function *instance = gc_load(function->instances[i]);
 
-		if (instance)
+		if (instance && would_change(&instance->facts, attribute, value))
 			gc_store(instance->readiness, GC_UNDESCRIBED);
 	}
 }
@@ -147,6 +162,18 @@ static struct gc_opt_in *opt_in_on(const struct gc_function *function, const str
 	return opt_in;
 }
 
+/* A function's own opt-in overrides its kernel's. Under GC_LOCK_STATE. */
+static void set_limit(struct gc_function *function, const struct gc_device *device, unsigned bytes)
+{
+	struct gc_function *kernel = function->object.kind == GC_KIND_CUkernel ? function : NULL;
+	struct gc_function *changed =
+		kernel && device ? kernel->instances[device->ordinal % GC_INSTANCE_SLOTS] : function;
+
+	if (changed && changed != kernel &&
+	    (!kernel || (changed->kernel == kernel && changed->object.context->device == device && !changed->opt_ins)))
+		gc_store(changed->facts.limits.max_dynamic_shared, bytes);
+}
+
 void gc_function_opted_in(struct gc_call *call, struct gc_function *function, const struct gc_device *device,
 			  unsigned bytes)
 {
@@ -155,7 +182,6 @@ void gc_function_opted_in(struct gc_call *call, struct gc_function *function, co
 	/* Many libraries opt in again before every launch. */
 	if (opt_in && gc_load(opt_in->bytes) == bytes)
 		return;
-	gc_function_changed(function);
 
 	struct gc_origin origin = gc_origin_of(call, true);
 	GC_LOCKED(GC_LOCK_STATE);
@@ -167,6 +193,7 @@ void gc_function_opted_in(struct gc_call *call, struct gc_function *function, co
 	}
 	gc_store(opt_in->bytes, bytes);
 	opt_in->origin = origin;
+	set_limit(function, device, bytes);
 }
 
 void gc_function_on_recycle(struct gc_object *object)

@@ -67,8 +67,8 @@ GC_INLINE struct gc_function *gc_kernel_cached_instance(const struct gc_function
 /* The same from the driver, which loads the kernel's code there just as a launch would. May be NULL. */
 struct gc_function *gc_kernel_ask_instance(struct gc_function *kernel, struct gc_context *context);
 
-/* One of its attributes was set, on `device` if it is a kernel. */
-void gc_function_changed(struct gc_function *function);
+/* One of its attributes was set. */
+void gc_function_changed(struct gc_function *function, CUfunction_attribute attribute, int value);
 void gc_function_opted_in(struct gc_call *call, struct gc_function *function, const struct gc_device *device,
 			  unsigned bytes);
 
