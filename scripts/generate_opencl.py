@@ -1,7 +1,8 @@
 """Writes opencl-api.h or opencl-wrappers.c: a wrapper for each call of OpenCL, and for the policy's extensions.
 
 A wrapper checks the handles among its parameters, calls hook_NAME if a source file defines one or else the runtime, and
-records the object or event that the call returns.
+records the object or event that the call returns. A launch that accept_NAME returns true for goes straight to the
+runtime, and to the hook only if it fails.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ DECLARATION = re.compile(r"\bextern (\w+ ?\*?) ?(cl[A-Z]\w+) ?\(([^;]*)\) ?;")
 PARAMETER = re.compile(r"(?:[^,(]|\([^)]*\))+")
 STATUS = re.compile(r"^#define (CL_\w+) -\d+$", re.MULTILINE)
 SUFFIXED = re.compile(r"(KHR|EXT|APPLE|ARM|IMG|INTEL|QCOM|NV|AMD|LOADER)$")
+CALLER = "(uintptr_t)__builtin_return_address(0)"
 PLATFORM_SLOTS = 4
 
 
@@ -73,6 +75,7 @@ class Generator:
         )
         self.kinds = set(re.findall(r"\bGC_KIND_(cl_\w+),", sources))
         self.hooks = set(re.findall(r"^void hook_(\w+)\(", sources, re.MULTILINE))
+        self.accepting = set(re.findall(r"^bool accept_(\w+)\(", sources, re.MULTILINE))
         self.exported = [c for c in calls if not SUFFIXED.search(c.name) or policy.means("exported", c.name)]
         self.extensions = [c for c in calls if policy.means("extension", c.name)]
         self.calls = [c for c in calls if c in self.exported or c in self.extensions]
@@ -87,13 +90,15 @@ class Generator:
         return f"struct {call.name}_args {{\n{members}\tstruct {{{records} }} records;\n}};"
 
     def header(self) -> Iterator[str]:
-        yield '#pragma once\n\n#include "opencl/headers.h"\n\nstruct gc_cl_call;\n\nenum gc_cl_api_id {'
+        yield '#pragma once\n\n#include <stdbool.h>\n\n#include "opencl/headers.h"\n\nstruct gc_cl_call;\n\nenum gc_cl_api_id {'
         yield from (f"\tGC_CL_API_{call.name}," for call in self.exported)
         yield "\tGC_CL_API_COUNT\n};"
         for call in self.calls:
             yield self.structure(call)
             if call.name in self.hooks:
                 yield f"void hook_{call.name}(struct gc_cl_call *call, const struct {call.name}_args *args);"
+            if call.name in self.accepting:
+                yield f"bool accept_{call.name}(const struct {call.name}_args *args);"
 
     def uses(self, call: Call) -> Iterator[str]:
         for p in self.handles(call):
@@ -127,6 +132,8 @@ class Generator:
         target = f"GC_CL_RUNTIME({call.name})" if call in self.exported else f"((__typeof__(&{call.name}))callee)"
         forward = f"{target}({call.arguments()})"
         leave = f"{{ {forward}; return; }}" if call.result == "void" else f"return {forward};"
+        if call.name in self.accepting:
+            yield "if (refusal && gc_locks_held) return refusal;"
         yield f"if (gc_must_skip_call() && {target}) {leave}"
         yield "struct gc_cl_call call;"
         yield f"struct {call.name}_args packed = {{ {', '.join(f'.{p.name} = {p.name}' for p in call.parameters)} }};"
@@ -134,6 +141,8 @@ class Generator:
         if call in self.exported:
             bound = "NULL" if self.policy.means("per_loader", call.name) else f"GC_CL_RUNTIME({call.name})"
             yield f"if (!callee && !(callee = {bound})) callee = gc_cl_target_for(GC_CL_API_{call.name}, caller);"
+        if call.name in self.accepting:
+            yield "call.status = refusal;"
         yield f"call.target = callee; call.args = &packed; call.forward = forward_{call.name};"
         yield from self.uses(call)
         if call.name.startswith("clRetain"):
@@ -145,17 +154,28 @@ class Generator:
         if call.result != "void":
             yield f"return call.{'status' if call.result == 'cl_int' else 'result'};"
 
+    def accepting_body(self, call: Call) -> Iterator[str]:
+        values = ", ".join(f".{p.name} = {p.name}" for p in call.parameters)
+        yield f"__typeof__(&{call.name}) target = GC_CL_RUNTIME({call.name});"
+        yield "struct gc_counters *counters = gc_cl_counters();"
+        yield "cl_int refusal = CL_SUCCESS;"
+        yield f"if (counters && target && accept_{call.name}(&(struct {call.name}_args){{ {values} }}) &&"
+        yield f"    (refusal = target({call.arguments()})) == CL_SUCCESS) {{"
+        yield "\tgc_count(counters->calls); gc_count(counters->launches); return CL_SUCCESS;\n\t}"
+        yield f"return check_{call.name}({call.arguments('NULL', CALLER, 'refusal')});"
+
     def wrappers(self, call: Call) -> Iterator[str]:
         def entry(head: str, target: str) -> str:
-            arguments = call.arguments(target, "(uintptr_t)__builtin_return_address(0)")
+            arguments = call.arguments(target, CALLER)
             return function(head, [f"{'' if call.result == 'void' else 'return '}check_{call.name}({arguments});"])
 
         yield function(f"static void forward_{call.name}(struct gc_cl_call *call)", self.forward(call))
-        heat = "GC_HOT " if self.policy.means("hot", call.name) else ""
-        yield function(
-            f"{heat}static {call.signature(f'check_{call.name}', 'void *callee', 'uintptr_t caller')}", self.check(call)
-        )
-        if call in self.exported:
+        heat = "GC_HOT GC_OUT_OF_LINE " if self.policy.means("hot", call.name) else ""
+        more = ["void *callee", "uintptr_t caller", *["cl_int refusal"] * (call.name in self.accepting)]
+        yield function(f"{heat}static {call.signature(f'check_{call.name}', *more)}", self.check(call))
+        if call.name in self.accepting:
+            yield function(f"GC_EXPORT GC_HOT {call.signature(call.name)}", self.accepting_body(call))
+        elif call in self.exported:
             yield entry(f"GC_EXPORT {call.signature(call.name)}", "NULL")
         for slot in range(PLATFORM_SLOTS if call in self.extensions else 0):
             target = f"gc_load(gc_cl_extensions[{self.extensions.index(call)}].targets[{slot}])"

@@ -234,10 +234,12 @@ GC_COLD static void report_remainder(struct gc_check *check, const struct gc_lau
 
 bool gc_check_whole_blocks(struct gc_check *check, const struct gc_launch *launch)
 {
+#pragma GCC unroll 3
 	for (int axis = 0; axis < 3; axis++) {
 		if (launch->block[axis] <= 1 || gc_likely(launch->grid[axis] % launch->block[axis] == 0))
 			continue;
-		report_remainder(check, launch, axis);
+		if (check)
+			report_remainder(check, launch, axis);
 		return false;
 	}
 	return true;
@@ -264,10 +266,12 @@ GC_COLD static void report_offset(struct gc_check *check, const struct gc_launch
 
 bool gc_check_offset(struct gc_check *check, const struct gc_launch *launch, const uint64_t offset[3], uint64_t largest)
 {
+#pragma GCC unroll 3
 	for (int axis = 0; axis < 3; axis++) {
 		if (gc_likely(offset[axis] <= largest && launch->grid[axis] <= largest - offset[axis]))
 			continue;
-		report_offset(check, launch, axis, offset[axis], largest);
+		if (check)
+			report_offset(check, launch, axis, offset[axis], largest);
 		return false;
 	}
 	return true;

@@ -257,6 +257,6 @@ void gc_cl_check_arguments(struct gc_cl_call *call)
 	bool refused = call->check.pass == GC_PASS_REFUSED && call->status == CL_INVALID_KERNEL_ARGS;
 	uint64_t losses = gc_load(gc_cl_buffer_losses);
 
-	if (gc_load(kernel->checked_at) != losses + 1 && (gc_cl_arguments_are_seen() || refused) && check_each(call))
+	if (!gc_cl_arguments_are_checked(kernel) && (gc_cl_arguments_are_seen() || refused) && check_each(call))
 		gc_store(kernel->checked_at, losses + 1);
 }

@@ -66,9 +66,15 @@ void gc_cl_begin(struct gc_cl_call *call, const char *api, bool probe, uintptr_t
 	gc_count(call->counters->calls);
 }
 
+struct gc_counters *gc_cl_counters(void)
+{
+	return this_thread ? &this_thread->counters : NULL;
+}
+
 bool gc_cl_forward(struct gc_cl_call *call)
 {
-	call->forward(call);
+	if (call->status == CL_SUCCESS)
+		call->forward(call);
 	return call->status == CL_SUCCESS;
 }
 

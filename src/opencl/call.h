@@ -14,8 +14,8 @@ struct gc_cl_call {
 	void *target; /* NULL if there is no runtime */
 	void (*forward)(struct gc_cl_call *call);
 	const void *args;
-	cl_int status;
-	void *result;		      /* of a call that returns no status */
+	cl_int status; /* an error from the start, if the call was accepted and the runtime has refused it */
+	void *result;  /* of a call that returns no status */
 	struct gc_cl_object *created; /* the result's record */
 	int saved_errno;
 	bool probe; /* correct programs fail it */
@@ -31,6 +31,8 @@ struct gc_cl_call {
 	const struct gc_subject *launch; /* its extents */
 };
 
+/* NULL before the thread's first call. */
+struct gc_counters *gc_cl_counters(void);
 void gc_cl_begin(struct gc_cl_call *call, const char *api, bool probe, uintptr_t caller);
 
 /* Each hook calls this exactly once, with no lock held. Returns whether the runtime succeeded. */

@@ -38,5 +38,10 @@ void gc_cl_kernel_free(struct gc_cl_kernel *kernel);
 /* Such as "argument 2 (float* data)", on the heap. */
 char *gc_cl_argument_phrase(const struct gc_cl_object *kernel, cl_uint index);
 
+GC_INLINE bool gc_cl_arguments_are_checked(const struct gc_cl_kernel *kernel)
+{
+	return gc_load(kernel->checked_at) == gc_load(gc_cl_buffer_losses) + 1;
+}
+
 /* For an enqueue of `call->kernel`. In arguments.c. */
 void gc_cl_check_arguments(struct gc_cl_call *call);

@@ -38,16 +38,24 @@ GC_COLD static void report_device(struct gc_cl_call *call)
 	gc_submit(finding);
 }
 
+static const struct gc_kernel_limits *limits_on(const struct gc_cl_kernel *kernel, const struct gc_cl_object *device)
+{
+	for (size_t i = 0; i < kernel->build_count; i++)
+		if (gc_likely(gc_cl_is_within(device, kernel->builds[i].device)))
+			return &kernel->builds[i].limits;
+	return NULL;
+}
+
 /* NULL if it cannot run on the queue's device. */
 static const struct gc_kernel_limits *limits_on_queue(struct gc_cl_call *call)
 {
 	const struct gc_cl_kernel *kernel = call->kernel->kernel;
 	const struct gc_cl_object *program = call->kernel->parent;
 	const struct gc_cl_object *device = call->queue->queue.device;
+	const struct gc_kernel_limits *built = limits_on(kernel, device);
 
-	for (size_t i = 0; i < kernel->build_count; i++)
-		if (gc_likely(gc_cl_is_within(device, kernel->builds[i].device)))
-			return &kernel->builds[i].limits;
+	if (built)
+		return built;
 	/* A context can turn out to have more members than it was created with: see hook_clGetContextInfo. */
 	if (!kernel->build_count || !call->queue->counted || gc_allocation_failures() ||
 	    (program->program.for_whole_context && gc_cl_member_for(program->parent, device)))
@@ -56,9 +64,9 @@ static const struct gc_kernel_limits *limits_on_queue(struct gc_cl_call *call)
 	return NULL;
 }
 
-GC_COLD static void report(struct gc_cl_call *call, const struct gc_rule *rule, const char *problem)
+GC_COLD static void report(struct gc_check *check, const struct gc_rule *rule, const char *problem)
 {
-	struct gc_finding *finding = gc_find(&call->check, rule);
+	struct gc_finding *finding = gc_find(check, rule);
 
 	if (!finding)
 		return;
@@ -79,64 +87,70 @@ GC_COLD static void report_dimensions(struct gc_cl_call *call, cl_uint dimension
 	gc_submit(finding);
 }
 
-static void check_work_group(struct gc_cl_call *call, const struct range *range, bool refused)
+/* These return whether it passes. `check` is NULL on the accepting path, and `refusal` the runtime's, if it gave one.
+ */
+GC_INLINE bool check_work_group(struct gc_check *check, const struct range *range, bool uniform, cl_int refusal)
 {
-	bool uniform = call->queue->queue.device->device->uniform_only || call->kernel->parent->program.uniform;
+	bool refused = refusal == CL_INVALID_WORK_GROUP_SIZE;
 
-	if (range->has_local && gc_check_block(&call->check, &range->shape) && (uniform || refused))
-		gc_check_whole_blocks(&call->check, &range->shape);
-	else if (!range->has_local && refused && range->shape.kernel->required_block[0])
-		report(call, &gc_rule_block_shape_mismatch, "without a local size, but it has a reqd_work_group_size");
+	if (range->has_local)
+		return gc_check_block(check, &range->shape) &&
+		       (!(uniform || refused) || gc_check_whole_blocks(check, &range->shape));
+	if (refused && range->shape.kernel->required_block[0])
+		report(check, &gc_rule_block_shape_mismatch, "without a local size, but it has a reqd_work_group_size");
+	return !refused;
 }
 
-static void check_range(struct gc_cl_call *call, const struct range *range)
+GC_INLINE bool check_offset(struct gc_check *check, const struct range *range, const struct gc_cl_device *device)
 {
-	const struct gc_cl_device *device = call->queue->queue.device->device;
-	const uint64_t *global = range->shape.grid;
-	bool refused = call->check.pass == GC_PASS_REFUSED;
+	if (!range->has_offset)
+		return true;
+	if (device->version >= FIRST_VERSION_WITH_OFFSETS)
+		return gc_check_offset(check, &range->shape, range->offset, device->limits.max_grid[0]);
+	if (check)
+		report(check, &gc_rule_invalid_global_offset,
+		       "with a global offset, which has to be NULL in OpenCL 1.0");
+	return false;
+}
+
+GC_INLINE bool check_range(struct gc_check *check, struct range range, const struct gc_cl_object *kernel,
+			   const struct gc_cl_device *device, struct gc_kernel_limits limits, cl_int refusal)
+{
+	const uint64_t *global = range.shape.grid;
 	bool empty = !global[0] || !global[1] || !global[2];
 
+	/* NVIDIA's runtime gives 256 for kernels that run with 1024, and programs rely on that. */
+	limits.max_threads = gc_min(refusal ? limits.max_threads : UINT32_MAX, device->limits.max_threads);
+	range.shape.kernel = &limits;
+	range.shape.device = &device->limits;
+	range.shape.dynamic_shared = gc_cl_arguments_are_seen() ? kernel->kernel->local_size : 0;
 	if (gc_unlikely(empty) && device->version >= FIRST_VERSION_WITH_EMPTY_RANGES &&
-	    !(refused && call->status == CL_INVALID_GLOBAL_WORK_SIZE) &&
-	    !(refused && call->status == CL_INVALID_WORK_GROUP_SIZE))
-		return;
-	if ((!empty || !refused || call->status == CL_INVALID_GLOBAL_WORK_SIZE) &&
-	    !gc_check_grid(&call->check, &range->shape))
-		return;
-	if (range->has_offset && device->version < FIRST_VERSION_WITH_OFFSETS)
-		report(call, &gc_rule_invalid_global_offset,
-		       "with a global offset, which has to be NULL in OpenCL 1.0");
-	else if (range->has_offset)
-		gc_check_offset(&call->check, &range->shape, range->offset, device->limits.max_grid[0]);
-	check_work_group(call, range, refused && call->status == CL_INVALID_WORK_GROUP_SIZE);
-	gc_check_shared_memory(&call->check, &range->shape, NULL);
+	    refusal != CL_INVALID_GLOBAL_WORK_SIZE && refusal != CL_INVALID_WORK_GROUP_SIZE)
+		return true;
+	if ((!empty || !refusal || refusal == CL_INVALID_GLOBAL_WORK_SIZE) && !gc_check_grid(check, &range.shape))
+		return false;
+
+	bool passes = check_offset(check, &range, device);
+	passes &= check_work_group(check, &range, device->uniform_only || kernel->parent->program.uniform, refusal);
+	return gc_check_shared_memory(check, &range.shape, NULL) && passes;
 }
 
-static void check(struct gc_cl_call *call, struct range *range)
+static void check(struct gc_cl_call *call, const struct range *range)
 {
 	const struct gc_kernel_limits *built =
 		call->kernel && call->queue && !call->check.explained ? limits_on_queue(call) : NULL;
+	cl_int refusal = call->check.pass == GC_PASS_REFUSED ? call->status : CL_SUCCESS;
 
 	if (!built)
 		return;
-
-	const struct gc_device_limits *device = &call->queue->queue.device->device->limits;
-	struct gc_kernel_limits limits = *built;
-	/* NVIDIA's runtime gives 256 for kernels that run with 1024, and programs rely on that. */
-	limits.max_threads =
-		gc_min(call->check.pass == GC_PASS_REFUSED ? limits.max_threads : UINT32_MAX, device->max_threads);
-	range->shape.kernel = &limits;
-	range->shape.device = device;
-	range->shape.dynamic_shared = gc_cl_arguments_are_seen() ? call->kernel->kernel->local_size : 0;
 	if (gc_unlikely(!range->dimensions))
-		report(call, &gc_rule_zero_volume_grid, "with a work_dim of 0");
+		report(&call->check, &gc_rule_zero_volume_grid, "with a work_dim of 0");
 	else if (gc_likely(range->dimensions <= 3))
-		check_range(call, range);
-	else if (call->status == CL_INVALID_WORK_DIMENSION)
+		check_range(&call->check, *range, call->kernel, call->queue->queue.device->device, *built, refusal);
+	else if (refusal == CL_INVALID_WORK_DIMENSION)
 		report_dimensions(call, range->dimensions);
 	if (!call->check.explained)
 		gc_cl_check_arguments(call);
-	range->shape.kernel = NULL;
 }
 
 GC_COLD static void check_refused(struct gc_cl_call *call, struct range *range)
@@ -173,7 +187,17 @@ static void run(struct gc_cl_call *call, struct range *range)
 	call->launch = NULL;
 }
 
-void hook_clEnqueueNDRangeKernel(struct gc_cl_call *call, const struct clEnqueueNDRangeKernel_args *args)
+/* The arrays are only as long as the launch has dimensions. */
+GC_INLINE void take_axis(struct range *range, const struct clEnqueueNDRangeKernel_args *args, cl_uint axis)
+{
+	if (axis >= args->work_dim || args->work_dim > 3)
+		return;
+	range->shape.grid[axis] = args->global_work_size ? args->global_work_size[axis] : 0;
+	range->shape.block[axis] = range->has_local ? args->local_work_size[axis] : 1;
+	range->offset[axis] = range->has_offset ? args->global_work_offset[axis] : 0;
+}
+
+GC_INLINE struct range range_of(const struct clEnqueueNDRangeKernel_args *args)
 {
 	struct range range = {
 		.shape = { .grid = { 1, 1, 1 }, .block = { 1, 1, 1 } },
@@ -182,12 +206,38 @@ void hook_clEnqueueNDRangeKernel(struct gc_cl_call *call, const struct clEnqueue
 		.has_offset = args->global_work_offset,
 	};
 
-	/* The arrays are only as long as the launch has dimensions. */
-	for (cl_uint i = 0; i < range.dimensions && range.dimensions <= 3; i++) {
-		range.shape.grid[i] = args->global_work_size ? args->global_work_size[i] : 0;
-		range.shape.block[i] = range.has_local ? args->local_work_size[i] : 1;
-		range.offset[i] = range.has_offset ? args->global_work_offset[i] : 0;
-	}
+	/* No loop, so that the range can live in registers. */
+	take_axis(&range, args, 0);
+	take_axis(&range, args, 1);
+	take_axis(&range, args, 2);
+	return range;
+}
+
+GC_INLINE const struct gc_cl_object *held(enum gc_cl_kind kind, const void *handle)
+{
+	const struct gc_cl_object *object = gc_cl_peek(handle);
+
+	return object && gc_load(object->live) && object->kind == kind && gc_load(object->references) ? object : NULL;
+}
+
+bool accept_clEnqueueNDRangeKernel(const struct clEnqueueNDRangeKernel_args *args)
+{
+	if (args->event || args->num_events_in_wait_list || !args->work_dim || args->work_dim > 3)
+		return false;
+
+	const struct gc_cl_object *kernel = held(GC_KIND_cl_kernel, args->kernel);
+	const struct gc_cl_object *queue = held(GC_KIND_cl_command_queue, args->command_queue);
+	if (!kernel || !queue || kernel->context != queue->context || !gc_cl_arguments_are_checked(kernel->kernel))
+		return false;
+
+	const struct gc_kernel_limits *built = limits_on(kernel->kernel, queue->queue.device);
+	return built && check_range(NULL, range_of(args), kernel, queue->queue.device->device, *built, CL_SUCCESS);
+}
+
+void hook_clEnqueueNDRangeKernel(struct gc_cl_call *call, const struct clEnqueueNDRangeKernel_args *args)
+{
+	struct range range = range_of(args);
+
 	run(call, &range);
 }
 

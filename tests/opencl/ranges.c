@@ -46,6 +46,32 @@ EXPECT_REPORT(offset_overflows_in_the_last_dimension, "invalid-global-offset", "
 	enqueue(empty(), 3, SIZES(0, 0, -1), SIZES(2, 2, 2), NULL);
 }
 
+static cl_kernel after_good_enqueues(void)
+{
+	cl_kernel kernel = empty();
+
+	OK(enqueue(kernel, 1, NULL, SIZES(8), SIZES(4)));
+	OK(enqueue(kernel, 2, SIZES(1, 2), SIZES(8, 2), SIZES(2, 2)));
+	return kernel;
+}
+
+EXPECT_REPORT(offset_overflows_after_good_enqueues, "invalid-global-offset", "in dimension 0", BEFORE_THE_RUNTIME)
+{
+	enqueue(after_good_enqueues(), 1, SIZES(-1), SIZES(8), NULL);
+}
+
+EXPECT_REPORT(group_too_large_after_good_enqueues, "block-too-large", "", .launches = 3)
+{
+	CHECK(enqueue(after_good_enqueues(), 1, NULL, SIZES(1 << 20), SIZES(1 << 20)) != CL_SUCCESS);
+}
+
+/* The kernel's own limit counts only once the runtime has refused. */
+EXPECT_REPORT(refusal_after_good_enqueues, "block-too-large", "", .launches = 3,
+	      POSING("POSE_GROUP=4", "POSE_STRICT=1"))
+{
+	CHECK(enqueue(after_good_enqueues(), 1, NULL, SIZES(8), SIZES(8)) != CL_SUCCESS);
+}
+
 EXPECT_SILENCE(entries_past_the_dimensions_are_not_read)
 {
 	OK(enqueue(empty(), 2, SIZES(0, 0, -1), SIZES(2, 2, 0), SIZES(2, 2, 0)));
