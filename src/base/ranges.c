@@ -30,9 +30,10 @@ static bool touches(const struct gc_range_entry *entry, struct gc_range span)
 static struct place child_at(struct place parent, uint64_t address)
 {
 	unsigned shift = gc_ranges_shift_below(parent.shift);
+	struct gc_range_node *node = (struct gc_range_node *)(*parent.slot - GC_RANGES_NODE_TAG);
 
-	return (struct place){ &node_in(*parent.slot)->slots[(address >> shift) % GC_RANGES_NODE_SLOTS],
-			       address >> shift << shift, shift };
+	return (struct place){ &node->slots[(address >> shift) % GC_RANGES_NODE_SLOTS], address >> shift << shift,
+			       shift };
 }
 
 /* The first of the node's slots from `from` on that `range` touches. Its slot is NULL when there are no more. */
@@ -76,7 +77,7 @@ static struct gc_range_entry *last_before(struct place place, uint64_t address)
 	for (uint64_t end = gc_min(address, last_of(span_of(place)) + 1); end > place.start && !found;) {
 		struct place child = child_at(place, end - 1);
 
-		found = last_before(child, address);
+		found = *child.slot ? last_before(child, address) : NULL;
 		end = child.start;
 	}
 	return found;
