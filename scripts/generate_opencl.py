@@ -90,7 +90,8 @@ class Generator:
         return f"struct {call.name}_args {{\n{members}\tstruct {{{records} }} records;\n}};"
 
     def header(self) -> Iterator[str]:
-        yield '#pragma once\n\n#include <stdbool.h>\n\n#include "opencl/headers.h"\n\nstruct gc_cl_call;\n\nenum gc_cl_api_id {'
+        yield '#pragma once\n\n#include <stdbool.h>\n\n#include "opencl/headers.h"\n\nstruct gc_cl_call;\n'
+        yield "enum gc_cl_api_id {"
         yield from (f"\tGC_CL_API_{call.name}," for call in self.exported)
         yield "\tGC_CL_API_COUNT\n};"
         for call in self.calls:
@@ -106,7 +107,8 @@ class Generator:
         for count, p in zip(call.parameters, call.parameters[1:]):
             kind = p.type.removeprefix("const ").removesuffix(" *")
             if p.type == f"const {kind} *" and kind in self.kinds and count.name.startswith("num_"):
-                yield f'if ({count.name}) gc_cl_use_each(&call, GC_KIND_{kind}, {p.name}, {count.name}, "an entry of {p.name}");'
+                yield f"if ({count.name})"
+                yield f'\tgc_cl_use_each(&call, GC_KIND_{kind}, {p.name}, {count.name}, "an entry of {p.name}");'
 
     def forward(self, call: Call) -> Iterator[str]:
         """What the hook's gc_cl_forward runs."""

@@ -1,6 +1,6 @@
 """What gpucheck adds to PyTorch. Usage: frameworks.py LIBGPUCHECK
 
-Processes with and without the preload start together. They then take turns on one core, so that only one runs at a time.
+Processes with and without the preload start together. They then take turns on one core, one at a time.
 """
 
 import os

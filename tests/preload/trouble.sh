@@ -42,7 +42,7 @@ sweep() {
 survives_failure() {
 	exits 0 env LD_PRELOAD="$FAILING $PRELOAD" FAIL_AT="$1" FAIL_COUNT="$failures" "${program[@]}" &&
 		[ "$(grep -c 'an allocation of its own failed' err)" = 1 ] &&
-		[ -z "$(grep -E '^gpucheck: (error|warning)' err | grep -v zero-volume-grid)" ] &&
+		! grep -E '^gpucheck: (error|warning)' err | grep -v zero-volume-grid &&
 		{ "$GPUCHECK" report reports; [[ $? = @(2|86) ]]; } &&
 		{ ! compgen -G 'reports/*.json' || jq -se 'length == 1 and .[0].schema == 1 and .[0].complete != true' reports/*.json; }
 }
