@@ -12,11 +12,11 @@
 
 void *gc_libc_dlsym(void *handle, const char *name)
 {
-	static gc_dlsym_function *_Atomic libc_dlsym;
+	static gc_dlsym_function *libc_dlsym;
 
-	if (!libc_dlsym)
-		libc_dlsym = dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC_VERSION);
-	return libc_dlsym(handle, name);
+	if (!gc_load(libc_dlsym))
+		gc_store(libc_dlsym, dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC_VERSION));
+	return gc_load(libc_dlsym)(handle, name);
 }
 
 static gc_dlsym_function *next_dlsym(void)

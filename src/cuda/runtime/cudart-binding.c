@@ -37,13 +37,13 @@ static void drop_bindings(void)
 /* After this, other code that was linked to another cudart may be loaded at the same addresses. */
 GC_EXPORT int dlclose(void *handle)
 {
-	static __typeof__(&dlclose) _Atomic next;
+	static __typeof__(&dlclose) next; /* not _Atomic: gcc calls through one with a plain load */
 
-	if (!next)
-		next = gc_libc_dlsym(RTLD_NEXT, "dlclose");
+	if (!gc_load(next))
+		gc_store(next, gc_libc_dlsym(RTLD_NEXT, "dlclose"));
 
 	uint64_t unloads = gc_module_unloads();
-	int result = next(handle);
+	int result = gc_load(next)(handle);
 	if (gc_module_unloads() != unloads)
 		drop_bindings();
 	return result;
