@@ -57,7 +57,8 @@ static void become_case(const struct test_case *test)
 	for (size_t i = 0; i < 4 && test->environment[i]; i++)
 		putenv((char *)test->environment[i]);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
-	alarm(is_long_run() ? 30 * SECONDS_PER_CASE : SECONDS_PER_CASE);
+	/* Cases that run at once take turns on a GPU. */
+	alarm(is_long_run() || on_real_driver() ? 30 * SECONDS_PER_CASE : SECONDS_PER_CASE);
 	exec_case(test->name);
 }
 

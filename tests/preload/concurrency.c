@@ -12,7 +12,7 @@
 
 #define EXPECT_ZERO_GRID(case_name, ...) EXPECT_REPORT(case_name, "zero-volume-grid", "grid.x is 0", __VA_ARGS__)
 
-enum { THREADS = 64, ROUNDS = 40, FORKS = 40, BRIEF_THREADS = 50 * THREADS };
+enum { THREADS = 64, ROUNDS = 40, BRIEF_THREADS = 50 * THREADS };
 
 static pthread_t threads[THREADS];
 static atomic_uint rounds_begun;
@@ -119,6 +119,12 @@ static bool is_emulated(void)
 	return getenv("EMULATOR");
 }
 
+/* qemu's own memory grows with each mmap of the busy threads, and makes each fork slower than the last. */
+static unsigned forks(void)
+{
+	return is_emulated() ? 8 : 40;
+}
+
 static void *work_until_stopped(void *unused)
 {
 	for (; !stopping; usleep(is_emulated() ? 100000 : 0))
@@ -159,13 +165,13 @@ static void use_loader_and_driver(void)
 
 static void has_a_report_per_process(const struct outcome *outcome)
 {
-	CHECK(json_object_array_length(outcome->reports) == (can_allocate_after_fork() ? 1 + FORKS : 1));
+	CHECK(json_object_array_length(outcome->reports) == (can_allocate_after_fork() ? 1 + forks() : 1));
 }
 
 EXPECT_SILENCE(fork_in_the_middle, .verify = has_a_report_per_process, .simulated_only = true)
 {
 	get_busy();
-	for (int i = 0; i < FORKS; i++)
+	for (unsigned i = 0; i < forks(); i++)
 		in_child(use_loader_and_driver);
 	stopping = true;
 	join_threads();
@@ -189,7 +195,7 @@ static void leave_at_once(void)
 
 static void fork_often(void)
 {
-	for (int i = 0; i < FORKS; i++)
+	for (unsigned i = 0; i < forks(); i++)
 		in_child(leave_at_once);
 }
 
