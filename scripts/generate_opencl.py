@@ -1,8 +1,8 @@
 """Writes opencl-api.h or opencl-wrappers.c: a wrapper for each call of OpenCL, and for the policy's extensions.
 
 A wrapper checks the handles among its parameters, calls hook_NAME if a source file defines one or else the runtime, and
-records the object or event that the call returns. A launch that accept_NAME returns true for goes straight to the
-runtime, and to the hook only if it fails.
+records the object or event that the call returns. A launch that accept_NAME returns its queue's record for goes straight
+to the runtime, and to the hook only if it fails.
 """
 
 from __future__ import annotations
@@ -75,7 +75,7 @@ class Generator:
         )
         self.kinds = set(re.findall(r"\bGC_KIND_(cl_\w+),", sources))
         self.hooks = set(re.findall(r"^void hook_(\w+)\(", sources, re.MULTILINE))
-        self.accepting = set(re.findall(r"^bool accept_(\w+)\(", sources, re.MULTILINE))
+        self.accepting = set(re.findall(r"^struct gc_cl_object \*accept_(\w+)\(", sources, re.MULTILINE))
         self.exported = [c for c in calls if not SUFFIXED.search(c.name) or policy.means("exported", c.name)]
         self.extensions = [c for c in calls if policy.means("extension", c.name)]
         self.calls = [c for c in calls if c in self.exported or c in self.extensions]
@@ -99,7 +99,7 @@ class Generator:
             if call.name in self.hooks:
                 yield f"void hook_{call.name}(struct gc_cl_call *call, const struct {call.name}_args *args);"
             if call.name in self.accepting:
-                yield f"bool accept_{call.name}(const struct {call.name}_args *args);"
+                yield f"struct gc_cl_object *accept_{call.name}(const struct {call.name}_args *args);"
 
     def uses(self, call: Call) -> Iterator[str]:
         for p in self.handles(call):
@@ -134,8 +134,6 @@ class Generator:
         target = f"GC_CL_RUNTIME({call.name})" if call in self.exported else f"((__typeof__(&{call.name}))callee)"
         forward = f"{target}({call.arguments()})"
         leave = f"{{ {forward}; return; }}" if call.result == "void" else f"return {forward};"
-        if call.name in self.accepting:
-            yield "if (refusal && gc_locks_held) return refusal;"
         yield f"if (gc_must_skip_call() && {target}) {leave}"
         yield "struct gc_cl_call call;"
         yield f"struct {call.name}_args packed = {{ {', '.join(f'.{p.name} = {p.name}' for p in call.parameters)} }};"
@@ -161,8 +159,10 @@ class Generator:
         yield f"__typeof__(&{call.name}) target = GC_CL_RUNTIME({call.name});"
         yield "struct gc_counters *counters = gc_cl_counters();"
         yield "cl_int refusal = CL_SUCCESS;"
-        yield f"if (counters && target && accept_{call.name}(&(struct {call.name}_args){{ {values} }}) &&"
-        yield f"    (refusal = target({call.arguments()})) == CL_SUCCESS) {{"
+        yield "struct gc_cl_object *queue = gc_likely(counters && target && !gc_locks_held) ?"
+        yield f"\taccept_{call.name}(&(struct {call.name}_args){{ {values} }}) : NULL;"
+        yield f"if (gc_likely(queue) && gc_likely((refusal = target({call.arguments()})) == CL_SUCCESS)) {{"
+        yield "\tif (event) gc_cl_enqueued(queue, *event);"
         yield "\tgc_count(counters->calls); gc_count(counters->launches); return CL_SUCCESS;\n\t}"
         yield f"return check_{call.name}({call.arguments('NULL', CALLER, 'refusal')});"
 

@@ -1,4 +1,5 @@
 /* What a handle is, in the runtime's own words. Each object is asked about once, when it is created or first seen. */
+#include "base/keep-errno.h"
 #include "opencl/device.h"
 #include "opencl/kernel.h"
 #include "report/options.h"
@@ -101,6 +102,8 @@ struct gc_cl_object *gc_cl_created(enum gc_cl_kind kind, void *handle)
 
 void gc_cl_enqueued(struct gc_cl_object *queue, cl_event event)
 {
+	GC_KEEP_ERRNO;
+
 	if (!queue) {
 		gc_cl_created(GC_KIND_cl_event, event);
 		return;

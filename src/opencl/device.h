@@ -16,7 +16,7 @@ bool gc_cl_describe_device(struct gc_cl_object *draft);
 /* Whether `device` is the one with that handle or descends from it, at any depth. */
 static inline bool gc_cl_is_within(const struct gc_cl_object *device, cl_device_id handle)
 {
-	while (device && device->handle != handle)
+	while (gc_likely(device) && gc_unlikely(device->handle != handle))
 		device = device->parent;
 	return device;
 }

@@ -28,7 +28,7 @@ enum gc_severity gc_cl_history_ceiling(enum gc_cl_kind kind)
 
 bool gc_cl_arguments_are_seen(void)
 {
-	return !(hidden & ARGUMENTS) && !gc_skipped_a_call;
+	return gc_likely(!(hidden & ARGUMENTS)) && gc_likely(!gc_skipped_a_call);
 }
 
 void gc_cl_count_early_programs(int change)

@@ -93,9 +93,9 @@ GC_INLINE bool check_work_group(struct gc_check *check, const struct range *rang
 {
 	bool refused = refusal == CL_INVALID_WORK_GROUP_SIZE;
 
-	if (range->has_local)
+	if (gc_likely(range->has_local))
 		return gc_check_block(check, &range->shape) &&
-		       (!(uniform || refused) || gc_check_whole_blocks(check, &range->shape));
+		       (gc_unlikely(!uniform && !refused) || gc_check_whole_blocks(check, &range->shape));
 	if (refused && range->shape.kernel->required_block[0])
 		report(check, &gc_rule_block_shape_mismatch, "without a local size, but it has a reqd_work_group_size");
 	return !refused;
@@ -103,7 +103,7 @@ GC_INLINE bool check_work_group(struct gc_check *check, const struct range *rang
 
 GC_INLINE bool check_offset(struct gc_check *check, const struct range *range, const struct gc_cl_device *device)
 {
-	if (!range->has_offset)
+	if (gc_likely(!range->has_offset))
 		return true;
 	if (device->version >= FIRST_VERSION_WITH_OFFSETS)
 		return gc_check_offset(check, &range->shape, range->offset, device->limits.max_grid[0]);
@@ -131,7 +131,8 @@ GC_INLINE bool check_range(struct gc_check *check, struct range range, const str
 		return false;
 
 	bool passes = check_offset(check, &range, device);
-	passes &= check_work_group(check, &range, device->uniform_only || kernel->parent->program.uniform, refusal);
+	passes &= check_work_group(check, &range, gc_likely(device->uniform_only) || kernel->parent->program.uniform,
+				   refusal);
 	return gc_check_shared_memory(check, &range.shape, NULL) && passes;
 }
 
@@ -190,18 +191,18 @@ static void run(struct gc_cl_call *call, struct range *range)
 /* The arrays are only as long as the launch has dimensions. */
 GC_INLINE void take_axis(struct range *range, const struct clEnqueueNDRangeKernel_args *args, cl_uint axis)
 {
-	if (axis >= args->work_dim || args->work_dim > 3)
+	if (axis >= range->dimensions || range->dimensions > 3)
 		return;
-	range->shape.grid[axis] = args->global_work_size ? args->global_work_size[axis] : 0;
-	range->shape.block[axis] = range->has_local ? args->local_work_size[axis] : 1;
-	range->offset[axis] = range->has_offset ? args->global_work_offset[axis] : 0;
+	range->shape.grid[axis] = gc_likely(args->global_work_size) ? args->global_work_size[axis] : 0;
+	range->shape.block[axis] = gc_likely(range->has_local) ? args->local_work_size[axis] : 1;
+	range->offset[axis] = gc_unlikely(range->has_offset) ? args->global_work_offset[axis] : 0;
 }
 
-GC_INLINE struct range range_of(const struct clEnqueueNDRangeKernel_args *args)
+GC_INLINE struct range range_of(const struct clEnqueueNDRangeKernel_args *args, cl_uint dimensions)
 {
 	struct range range = {
 		.shape = { .grid = { 1, 1, 1 }, .block = { 1, 1, 1 } },
-		.dimensions = args->work_dim,
+		.dimensions = dimensions,
 		.has_local = args->local_work_size,
 		.has_offset = args->global_work_offset,
 	};
@@ -213,30 +214,59 @@ GC_INLINE struct range range_of(const struct clEnqueueNDRangeKernel_args *args)
 	return range;
 }
 
-GC_INLINE const struct gc_cl_object *held(enum gc_cl_kind kind, const void *handle)
+GC_INLINE struct gc_cl_object *held(enum gc_cl_kind kind, const void *handle)
 {
-	const struct gc_cl_object *object = gc_cl_peek(handle);
+	struct gc_cl_object *object = gc_cl_peek(handle);
 
-	return object && gc_load(object->live) && object->kind == kind && gc_load(object->references) ? object : NULL;
+	if (gc_unlikely(!object) || gc_unlikely(!gc_load(object->live)) || gc_unlikely(object->kind != kind))
+		return NULL;
+	return gc_likely(gc_load(object->references)) ? object : NULL;
 }
 
-bool accept_clEnqueueNDRangeKernel(const struct clEnqueueNDRangeKernel_args *args)
+GC_OUT_OF_LINE static bool are_held_in(cl_context context, const cl_event *events, cl_uint count)
 {
-	if (args->event || args->num_events_in_wait_list || !args->work_dim || args->work_dim > 3)
-		return false;
+	for (cl_uint i = 0; events && i < count; i++) {
+		const struct gc_cl_object *event = held(GC_KIND_cl_event, events[i]);
 
+		if (!event || event->context != context)
+			return false;
+	}
+	return true;
+}
+
+struct gc_cl_object *accept_clEnqueueNDRangeKernel(const struct clEnqueueNDRangeKernel_args *args)
+{
 	const struct gc_cl_object *kernel = held(GC_KIND_cl_kernel, args->kernel);
-	const struct gc_cl_object *queue = held(GC_KIND_cl_command_queue, args->command_queue);
-	if (!kernel || !queue || kernel->context != queue->context || !gc_cl_arguments_are_checked(kernel->kernel))
-		return false;
+	struct gc_cl_object *queue = held(GC_KIND_cl_command_queue, args->command_queue);
+
+	if (!kernel || !queue || gc_unlikely(kernel->context != queue->context) ||
+	    gc_unlikely(!gc_cl_arguments_are_checked(kernel->kernel)))
+		return NULL;
+	if (gc_unlikely(args->num_events_in_wait_list) &&
+	    !are_held_in(queue->context, args->event_wait_list, args->num_events_in_wait_list))
+		return NULL;
 
 	const struct gc_kernel_limits *built = limits_on(kernel->kernel, queue->queue.device);
-	return built && check_range(NULL, range_of(args), kernel, queue->queue.device->device, *built, CL_SUCCESS);
+	const struct gc_cl_device *device = queue->queue.device->device;
+	if (gc_unlikely(!built))
+		return NULL;
+
+	/* A constant lets the compiler drop the unused axes. */
+	switch (__builtin_expect(args->work_dim, 1)) {
+	case 1:
+		return check_range(NULL, range_of(args, 1), kernel, device, *built, CL_SUCCESS) ? queue : NULL;
+	case 2:
+		return check_range(NULL, range_of(args, 2), kernel, device, *built, CL_SUCCESS) ? queue : NULL;
+	case 3:
+		return check_range(NULL, range_of(args, 3), kernel, device, *built, CL_SUCCESS) ? queue : NULL;
+	default:
+		return NULL;
+	}
 }
 
 void hook_clEnqueueNDRangeKernel(struct gc_cl_call *call, const struct clEnqueueNDRangeKernel_args *args)
 {
-	struct range range = range_of(args);
+	struct range range = range_of(args, args->work_dim);
 
 	run(call, &range);
 }

@@ -55,6 +55,39 @@ EXPECT_REPORT(event_after_its_release, "use-after-destroy", "an entry of event_l
 	clWaitForEvents(1, &event);
 }
 
+/* Each waits for the one before, and releases its event. Returns the last. */
+static cl_event chain_of_enqueues(cl_kernel kernel)
+{
+	cl_event last = NULL;
+
+	for (int i = 0; i < 100; i++) {
+		cl_event next;
+
+		OK(clEnqueueNDRangeKernel(usual.queue, kernel, 1, NULL, SIZES(8), NULL, i > 0, i ? &last : NULL,
+					  &next));
+		if (last)
+			OK(clReleaseEvent(last));
+		last = next;
+	}
+	OK(clWaitForEvents(1, &last));
+	return last;
+}
+
+EXPECT_SILENCE(enqueues_chained_by_events, .launches = 100)
+{
+	OK(clReleaseEvent(chain_of_enqueues(usual_kernel("empty"))));
+}
+
+EXPECT_REPORT(released_event_after_good_enqueues, "use-after-destroy", "an entry of event_wait_list is an event",
+	      BEFORE_THE_RUNTIME)
+{
+	cl_kernel kernel = usual_kernel("empty");
+	cl_event last = chain_of_enqueues(kernel);
+
+	OK(clReleaseEvent(last));
+	clEnqueueNDRangeKernel(usual.queue, kernel, 1, NULL, SIZES(8), NULL, 1, &last, NULL);
+}
+
 EXPECT_REPORT(released_twice_under_a_dependant, "use-after-destroy", "is a program", BEFORE_THE_RUNTIME)
 {
 	usual_kernel("empty");

@@ -153,6 +153,7 @@ static cl_int run_after_event_of(cl_context context, cl_kernel kernel)
 {
 	cl_event event;
 
+	OK(run(usual.queue, kernel));
 	OK(clEnqueueMarkerWithWaitList(queue_on(context, device_at(0)), 0, NULL, &event));
 	OK(clWaitForEvents(1, &event));
 

@@ -65,6 +65,16 @@ EXPECT_REPORT(group_too_large_after_good_enqueues, "block-too-large", "", .launc
 	CHECK(enqueue(after_good_enqueues(), 1, NULL, SIZES(1 << 20), SIZES(1 << 20)) != CL_SUCCESS);
 }
 
+EXPECT_REPORT(second_axis_after_good_enqueues, "block-shape-mismatch", "global_work_size[1]", BEFORE_THE_RUNTIME)
+{
+	enqueue(after_good_enqueues(), 2, NULL, SIZES(8, 8), SIZES(2, 3));
+}
+
+EXPECT_REPORT(third_axis_after_good_enqueues, "invalid-global-offset", "in dimension 2", BEFORE_THE_RUNTIME)
+{
+	enqueue(after_good_enqueues(), 3, SIZES(0, 0, -1), SIZES(2, 2, 2), NULL);
+}
+
 /* The kernel's own limit counts only once the runtime has refused. */
 EXPECT_REPORT(refusal_after_good_enqueues, "block-too-large", "", .launches = 3,
 	      POSING("POSE_GROUP=4", "POSE_STRICT=1"))
