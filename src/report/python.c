@@ -60,6 +60,24 @@ static struct python find_python(void)
 	return python;
 }
 
+/* No lock, for dlsym takes the loader's. Threads that race here each look for themselves. */
+static struct python known_python(void)
+{
+	static struct python known;
+	static atomic_bool claimed;
+	static atomic_bool ready;
+
+	if (ready)
+		return known;
+
+	struct python found = find_python();
+	if (!atomic_exchange(&claimed, true)) {
+		known = found;
+		ready = true;
+	}
+	return found;
+}
+
 static const char *pointer_at(const char *object, int offset)
 {
 	return object && offset != NONE ? *(const char *const *)(object + offset) : object;
@@ -67,15 +85,9 @@ static const char *pointer_at(const char *object, int offset)
 
 static void walk(frame_visitor *visit, void *argument)
 {
-	static struct python python;
-	static bool sought;
-
-	if (!gc_load(sought)) {
-		python = find_python();
-		gc_store(sought, true);
-	}
-
+	struct python python = known_python();
 	const struct layout *layout = python.layout;
+
 	if (!layout || !python.is_initialized())
 		return;
 

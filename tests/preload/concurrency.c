@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,8 +51,18 @@ static unsigned rounds_each(void)
 	return is_long_run() && !on_real_driver() ? 25 * ROUNDS : ROUNDS;
 }
 
+/* It spins, because a barrier wakes its threads too far apart. */
+static void wait_for_all_threads(void)
+{
+	static atomic_uint arrived;
+
+	for (arrived++; arrived < THREADS;)
+		sched_yield();
+}
+
 static void *work_some_rounds(void *unused)
 {
+	wait_for_all_threads();
 	for (unsigned i = 0; i < rounds_each(); i++)
 		workload_round(rounds_begun++);
 	return NULL;
@@ -98,11 +109,14 @@ static void launch_no_blocks(void)
 	FAILS(INVALID_VALUE, cuLaunchKernel(empty, 0, 1, 1, 32, 1, 1, 0, CU_STREAM_PER_THREAD, NULL, NULL));
 }
 
+/* Together, so that they race for whatever gpucheck sets up at the first finding. */
 static void *work_and_misuse(void *unused)
 {
+	use_gpu(0);
+	wait_for_all_threads();
 	for (int i = 0; i < ROUNDS; i++) {
-		workload_round(rounds_begun++);
 		launch_no_blocks();
+		workload_round(rounds_begun++);
 	}
 	return NULL;
 }

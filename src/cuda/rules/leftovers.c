@@ -123,6 +123,6 @@ void gc_check_leftovers(void)
 		check_leaks();
 	for (const struct gc_device *device = NULL;
 	     gc_would_be_seen(&gc_rule_idle_context) && (device = gc_device_next(device));)
-		if (device->opened.api && !device->used)
+		if (device->opened.api && !gc_load(device->used))
 			report_idle(device);
 }

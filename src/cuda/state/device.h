@@ -38,6 +38,6 @@ const struct gc_device *gc_device_next(const struct gc_device *device);
 
 static inline void gc_device_mark_used(struct gc_device *device)
 {
-	if (!device->used)
-		device->used = true;
+	if (!gc_peek(device->used))
+		gc_store(device->used, true);
 }

@@ -84,54 +84,57 @@ static void read_image(const struct gc_function *function, unsigned sm, bool tho
 		gc_code_kernels(&code, function->name, take_from_image, reading);
 }
 
-static bool meet(struct gc_function *function, unsigned sm, bool thorough, struct gc_kernel_facts *facts)
+static struct gc_signature *meet(const struct gc_function *function, unsigned sm, bool thorough,
+				 struct gc_kernel_facts *facts)
 {
 	const struct gc_code_module *source = gc_source_of(&function->object);
 	struct gc_signature *signature = gc_signature_ask(gc_handle_of(&function->object));
 
 	if (!signature)
-		return false;
+		return NULL;
 
 	GC_AUTOFREE bool *marked = gc_zalloc(signature->count + 1);
 	read_image(function, sm, thorough, &(struct reading){ facts, signature->count, marked });
 	signature->from_nvidia = source ? source->from_nvidia : gc_made_by_nvidia_library(gc_stack_here());
 	signature->maybe_jitted = source && source->maybe_jitted;
 	gc_signature_find_slots(&signature, function->name, marked);
-
-	GC_LOCKED(GC_LOCK_STATE);
-	if (function->signature)
-		gc_signature_free(signature);
-	else
-		gc_store(function->signature, signature);
-	return true;
+	return signature;
 }
 
-/* Only what has changed is written, as other threads are launching on the strength of the rest. */
-static void update(struct gc_kernel_facts *cached, const struct gc_kernel_facts *fresh)
+/* In one step, because a thread that finds a signature relies on the facts that were read with it. */
+static void update(struct gc_function *function, const struct gc_kernel_facts *fresh, struct gc_signature *signature)
 {
 	typedef uint32_t __attribute__((may_alias)) field;
+	field *cached = (field *)&function->facts;
 	GC_LOCKED(GC_LOCK_STATE);
 
-	for (size_t i = 0; i < sizeof(*cached) / sizeof(field); i++)
-		if (((field *)cached)[i] != ((const field *)fresh)[i])
-			gc_store(((field *)cached)[i], ((const field *)fresh)[i]);
+	/* Only what has changed is written, as other threads are launching on the strength of the rest. */
+	for (size_t i = 0; i < sizeof(*fresh) / sizeof(field); i++)
+		if (cached[i] != ((const field *)fresh)[i])
+			gc_store(cached[i], ((const field *)fresh)[i]);
+	if (!function->signature)
+		gc_store(function->signature, signature);
+	else if (signature)
+		gc_signature_free(signature);
 }
 
 bool gc_facts_ask(struct gc_function *function, const struct gc_context *context, bool thorough,
 		  struct gc_kernel_facts *facts)
 {
 	unsigned sm = context->device->sm;
+	struct gc_signature *signature = NULL;
 
 	gc_lock(GC_LOCK_STATE);
+	bool met = function->signature;
 	*facts = function->facts;
 	gc_unlock(GC_LOCK_STATE);
 	if (!ask_attributes(gc_handle_of(&function->object), context->device, facts))
 		return false;
-	if (!gc_load(function->signature) && !meet(function, sm, thorough, facts))
+	if (!met && !(signature = meet(function, sm, thorough, facts)))
 		return false;
 	if (thorough && !facts->image_read)
 		read_image(function, sm, thorough, &(struct reading){ .facts = facts });
-	update(&function->facts, facts);
+	update(function, facts, signature);
 	gc_store(function->readiness, GC_DESCRIBED);
 	return true;
 }
