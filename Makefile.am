@@ -227,11 +227,13 @@ checker_sources = $(base_sources) $(image_sources) $(report_sources) $(preload_s
 
 lib_libgpucheck_so_SOURCES = $(checker_sources) $(hook_sources) $(runtime_sources) \
 	src/preload/allocator.c src/preload/atfork.c src/preload/constructor.c src/preload/dlsym-entry.S src/preload/sanitizers.c
-nodist_lib_libgpucheck_so_SOURCES = generated/tables.c generated/wrappers.c
+nodist_lib_libgpucheck_so_SOURCES = $(wrapper_sources)
+wrapper_sources = generated/tables.c generated/wrappers.c
 if HAVE_OPENCL
-lib_libgpucheck_so_SOURCES += $(opencl_sources)
-nodist_lib_libgpucheck_so_SOURCES += generated/opencl-wrappers.c
+optional_sources = $(opencl_sources)
+wrapper_sources += generated/opencl-wrappers.c
 endif
+lib_libgpucheck_so_SOURCES += $(optional_sources)
 lib_libgpucheck_so_LDFLAGS = $(shared_ldflags) -Wl,-soname,libgpucheck.so -Wl,-z,nodelete -Wl,-z,now \
 	-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup \
 	-Wl,--version-script=$(srcdir)/src/preload/exports.map -Wl,-rpath,'$$ORIGIN/gpucheck'
@@ -412,16 +414,16 @@ tests_preload_subject_LDADD = $(JSON_LIBS) $(LDADD)
 if HAVE_SANITIZERS
 check_PROGRAMS += tests/sanitized/libgpucheck-address.so tests/sanitized/libgpucheck-thread.so
 TESTS += tests/preload/sanitized.sh
-sanitized_sources = $(checker_sources) $(hook_sources) $(runtime_sources) src/preload/constructor.c
+sanitized_sources = $(checker_sources) $(hook_sources) $(runtime_sources) $(optional_sources) src/preload/constructor.c
 sanitized_cflags = $(common_cflags) -fvisibility=hidden -fno-optimize-sibling-calls
 sanitized_ldflags = $(shared_ldflags) -Wl,-rpath,'$$ORIGIN/../../lib/gpucheck'
 tests_sanitized_libgpucheck_address_so_SOURCES = $(sanitized_sources)
-nodist_tests_sanitized_libgpucheck_address_so_SOURCES = generated/tables.c generated/wrappers.c
+nodist_tests_sanitized_libgpucheck_address_so_SOURCES = $(wrapper_sources)
 tests_sanitized_libgpucheck_address_so_CFLAGS = $(sanitized_cflags) -fsanitize=address,undefined -fno-sanitize-recover=all
 tests_sanitized_libgpucheck_address_so_LDFLAGS = $(sanitized_ldflags)
 tests_sanitized_libgpucheck_address_so_LDADD = $(private_libs)
 tests_sanitized_libgpucheck_thread_so_SOURCES = $(sanitized_sources)
-nodist_tests_sanitized_libgpucheck_thread_so_SOURCES = generated/tables.c generated/wrappers.c
+nodist_tests_sanitized_libgpucheck_thread_so_SOURCES = $(wrapper_sources)
 tests_sanitized_libgpucheck_thread_so_CFLAGS = $(sanitized_cflags) -fsanitize=thread
 tests_sanitized_libgpucheck_thread_so_LDFLAGS = $(sanitized_ldflags)
 tests_sanitized_libgpucheck_thread_so_LDADD = $(private_libs)

@@ -45,7 +45,7 @@ bool is_long_run(void)
 static const char *under(const char *variable, const char *name)
 {
 	static char *paths[256];
-	static size_t count;
+	static _Atomic size_t count;
 	char **path = &paths[count++ % 256];
 
 	if (!getenv(variable))
@@ -67,7 +67,7 @@ const char *source_file(const char *name)
 char *read_whole_file(const char *path)
 {
 	static char *contents[256];
-	static size_t count;
+	static _Atomic size_t count;
 	char **text = &contents[count++ % 256];
 	char chunk[4096];
 	size_t size;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "opencl/setup.h"
@@ -279,6 +280,9 @@ EXPECT_OVERRUN(map_past_the_end, "49 bytes")
 
 EXPECT_OVERRUN(write_by_dlsym, "65 bytes")
 {
+	if (getenv("SANITIZER"))
+		skip("that build does not hook dlsym");
+
 	__typeof__(&clEnqueueWriteBuffer) write = dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), "clEnqueueWriteBuffer");
 	cl_mem buffer = buffer_of(64);
 

@@ -86,6 +86,20 @@ EXPECT_SILENCE(threads_keep_every_stack, .environment = { "GPUCHECK_ORIGINS=full
 	threads_reuse_handles_and_addresses();
 }
 
+static void *start_and_launch(void *unused)
+{
+	wait_for_all_threads();
+	use_gpu(0);
+	OK(LAUNCH(function_named("empty")));
+	return NULL;
+}
+
+EXPECT_SILENCE(threads_make_the_first_call_together, .launches = THREADS)
+{
+	start_threads(start_and_launch);
+	join_threads();
+}
+
 static void need_jemalloc(void)
 {
 	if (!dlsym(RTLD_DEFAULT, "mallctl") || getenv("SANITIZER"))

@@ -3,6 +3,9 @@
 # shellcheck source=tests/harness/tap.sh
 . "$SOURCE_DIR/tests/harness/tap.sh"
 
+export TSAN_OPTIONS='halt_on_error=1 die_after_fork=0 atexit_sleep_ms=0 report_thread_leaks=0'
+export ASAN_OPTIONS='detect_leaks=0 handle_segv=0'
+
 # sanitized NAME PROGRAM...
 sanitized() {
 	local library=$BUILD_DIR/tests/sanitized/libgpucheck-$1.so runtime program
@@ -17,13 +20,17 @@ sanitized() {
 }
 
 test_thread_sanitizer() {
-	export TSAN_OPTIONS='halt_on_error=1 die_after_fork=0 atexit_sleep_ms=0 report_thread_leaks=0'
 	sanitized thread preload/concurrency
 }
 
 test_address_sanitizer() {
-	export ASAN_OPTIONS='detect_leaks=0 handle_segv=0'
 	sanitized address preload/concurrency rules/{agreement,captures,faults,graphs,handles,ordering-model,pointers,transfers}
+}
+
+test_opencl() {
+	[ -x "$BUILD_DIR/tests/opencl/lifetimes" ] || skip "needs OpenCL"
+	sanitized thread opencl/lifetimes
+	sanitized address opencl/{arguments,lifetimes,membership,ranges}
 }
 
 run_tests
