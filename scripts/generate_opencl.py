@@ -1,8 +1,8 @@
 """Writes opencl-api.h or opencl-wrappers.c: a wrapper for each call of OpenCL, and for the policy's extensions.
 
 A wrapper checks the handles among its parameters, calls hook_NAME if a source file defines one or else the runtime, and
-records the object or event that the call returns. A launch that accept_NAME returns its queue's record for goes straight
-to the runtime, and to the hook only if it fails.
+records the object or event that the call returns. accept_NAME passes a launch by returning its queue's record. It then
+goes straight to the runtime, and to the hook only if it fails.
 """
 
 from __future__ import annotations
