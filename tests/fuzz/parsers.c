@@ -26,7 +26,10 @@ struct input {
 
 static void visit_kernel(const struct gc_kernel_info *kernel, void *unused)
 {
-	REQUIRE(strlen(kernel->name) < SIZE_MAX && kernel->parameter_count <= GC_MAX_PARAMETERS);
+	/* For AddressSanitizer, which sees only the reads that the compiler keeps. */
+	__attribute__((unused)) volatile size_t name_length = strlen(kernel->name);
+
+	REQUIRE(kernel->parameter_count <= GC_MAX_PARAMETERS);
 	if (kernel->body) {
 		gc_ptx_matrix_on_local(kernel);
 		gc_ptx_is_bare_trap(kernel);
