@@ -90,8 +90,7 @@ class Generator:
         return f"struct {call.name}_args {{\n{members}\tstruct {{{records} }} records;\n}};"
 
     def header(self) -> Iterator[str]:
-        yield '#pragma once\n\n#include <stdbool.h>\n\n#include "opencl/headers.h"\n\nstruct gc_cl_call;\n'
-        yield "enum gc_cl_api_id {"
+        yield '#pragma once\n\n#include "opencl/headers.h"\n\nstruct gc_cl_call;\n\nenum gc_cl_api_id {'
         yield from (f"\tGC_CL_API_{call.name}," for call in self.exported)
         yield "\tGC_CL_API_COUNT\n};"
         for call in self.calls:

@@ -80,11 +80,11 @@ void gc_write_junit(FILE *out, const struct gc_merged *merged)
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
 		"<testsuite name=\"gpucheck\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\">\n",
-		gc_json_length(merged->findings) + 1, failures, merged->damaged || merged->trouble);
+		gc_json_length(merged->findings) + 1, failures, gc_merged_trouble(merged) != NULL);
 	GC_JSON_FOREACH(finding, merged->findings)
 		print_test_case(out, finding);
 	fprintf(out, "<testcase classname=\"gpucheck\" name=\"coverage\">%s<system-out>",
-		merged->damaged || merged->trouble ? "<error message=\"findings may be missing\"/>" : "");
+		gc_merged_trouble(merged) ? "<error message=\"findings may be missing\"/>" : "");
 	print_captured(out, print_summary, merged);
 	fputs("</system-out></testcase>\n</testsuite>\n</testsuites>\n", out);
 }

@@ -126,7 +126,7 @@ void gc_write_sarif(FILE *out, const struct gc_merged *merged)
 	for (size_t i = 0; i < gc_rule_count(); i++)
 		add_rule(rules, gc_rule_at(i));
 	gc_json_set(gc_json_push(array_in(run, "invocations"), json_object_new_object()), "executionSuccessful",
-		    json_object_new_boolean(!merged->damaged && !merged->trouble));
+		    json_object_new_boolean(!gc_merged_trouble(merged)));
 
 	json_object *results = array_in(run, "results");
 	GC_JSON_FOREACH(finding, merged->findings)

@@ -142,6 +142,13 @@ void gc_merged_finish(struct gc_merged *merged)
 		json_object_array_sort(gc_json_get(finding, "processes"), by_rank);
 }
 
+const char *gc_merged_trouble(const struct gc_merged *merged)
+{
+	if (merged->trouble)
+		return merged->trouble;
+	return merged->damaged ? "a report could not be read" : NULL;
+}
+
 json_object *gc_merged_json(const struct gc_merged *merged)
 {
 	json_object *root = json_object_new_object();
@@ -165,11 +172,9 @@ json_object *gc_merged_json(const struct gc_merged *merged)
 		(void)unused;
 		gc_json_push(spots, gc_json_text(spot));
 	}
-	if (merged->trouble || merged->damaged)
-		gc_json_set(root, "trouble",
-			    gc_json_text(merged->trouble ? merged->trouble : "a report could not be read"));
-	gc_json_set(root, "complete",
-		    json_object_new_boolean(!merged->incomplete && !merged->damaged && !merged->trouble));
+	if (gc_merged_trouble(merged))
+		gc_json_set(root, "trouble", gc_json_text(gc_merged_trouble(merged)));
+	gc_json_set(root, "complete", json_object_new_boolean(!merged->incomplete && !gc_merged_trouble(merged)));
 	return root;
 }
 

@@ -25,6 +25,8 @@ bool gc_is_report_name(const char *name);
 enum gc_severity gc_merge_file(struct gc_merged *merged, const char *path);
 /* Ignores NULL. */
 void gc_merge_trouble(struct gc_merged *merged, const char *trouble);
+/* Why findings may be missing, be it a process's trouble or a damaged file, or else NULL. */
+const char *gc_merged_trouble(const struct gc_merged *merged);
 
 /* After the last file: puts the findings in order, the worst first. */
 void gc_merged_finish(struct gc_merged *merged);

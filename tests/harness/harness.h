@@ -74,6 +74,8 @@ char *read_whole_file(const char *path);
 /* The value at a JSON pointer such as "/stack/0/function", as text; "" if there is none. */
 const char *text_at(json_object *object, const char *pointer);
 long number_at(json_object *object, const char *pointer);
+/* A `verify` for a report with no blind spot. */
+void sees_everything(const struct outcome *outcome);
 /* Runs `work` in a thread, or a forked child, and waits for it to end well. */
 void in_thread(void (*work)(void));
 void in_child(void (*work)(void));

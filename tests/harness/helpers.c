@@ -95,6 +95,11 @@ long number_at(json_object *object, const char *pointer)
 	return strtol(text_at(object, pointer), NULL, 10);
 }
 
+void sees_everything(const struct outcome *outcome)
+{
+	CHECK(strcmp(text_at(outcome->reports, "/0/coverage/blind_spots"), "[ ]") == 0);
+}
+
 static void *run_work(void *work)
 {
 	((void (*)(void))work)();

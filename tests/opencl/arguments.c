@@ -128,12 +128,7 @@ static void set_through_extension(const char *name)
 	OK(run(usual.queue, other));
 }
 
-static void has_no_blind_spot(const struct outcome *outcome)
-{
-	CHECK(!*text_at(outcome->reports, "/0/coverage/blind_spots/0"));
-}
-
-EXPECT_SILENCE(set_through_a_known_extension, POSING("POSE_POINTERS=1"), .verify = has_no_blind_spot)
+EXPECT_SILENCE(set_through_a_known_extension, POSING("POSE_POINTERS=1"), .verify = sees_everything)
 {
 	set_through_extension("clSetKernelArgMemPointerINTEL");
 }

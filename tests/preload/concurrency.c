@@ -227,11 +227,6 @@ static void fork_often(void)
 		in_child(leave_at_once);
 }
 
-static void sees_everything(const struct outcome *outcome)
-{
-	CHECK(!*text_at(outcome->reports, "/0/coverage/blind_spots/0"));
-}
-
 EXPECT_SILENCE(fork_beside_a_library_with_fork_handlers, .preload_after = "fork-safe-pool.so",
 	       .verify = sees_everything, .simulated_only = true)
 {

@@ -36,11 +36,6 @@ static const char *blind_spots(const struct outcome *outcome)
 	return text_at(outcome->reports, "/0/coverage/blind_spots");
 }
 
-static void sees_everything(const struct outcome *outcome)
-{
-	CHECK(strcmp(blind_spots(outcome), "[ ]") == 0);
-}
-
 static void misses_a_name(const struct outcome *outcome)
 {
 	CHECK(strstr(blind_spots(outcome), "too long to demangle"));

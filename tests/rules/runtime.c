@@ -120,18 +120,13 @@ static void has_blind_spot(const struct outcome *outcome)
 	CHECK(strstr(text_at(outcome->reports, "/0/coverage/blind_spots/0"), "-cudart=shared"));
 }
 
-static void has_no_blind_spot(const struct outcome *outcome)
-{
-	CHECK(!*text_at(outcome->reports, "/0/coverage/blind_spots/0"));
-}
-
-EXPECT_REPORT(old_static_runtime, "zero-volume-grid", "fill(float*, int)", .verify = has_no_blind_spot,
+EXPECT_REPORT(old_static_runtime, "zero-volume-grid", "fill(float*, int)", .verify = sees_everything,
 	      .simulated_only = true)
 {
 	launch_no_blocks_statically(12090);
 }
 
-EXPECT_SILENCE(new_static_runtime_needs_no_cupti, .verify = has_no_blind_spot, .simulated_only = true)
+EXPECT_SILENCE(new_static_runtime_needs_no_cupti, .verify = sees_everything, .simulated_only = true)
 {
 	launch_no_blocks_statically(13000);
 }

@@ -165,13 +165,15 @@ static struct gc_opt_in *opt_in_on(const struct gc_function *function, const str
 /* A function's own opt-in overrides its kernel's. Under GC_LOCK_STATE. */
 static void set_limit(struct gc_function *function, const struct gc_device *device, unsigned bytes)
 {
-	struct gc_function *kernel = function->object.kind == GC_KIND_CUkernel ? function : NULL;
-	struct gc_function *changed =
-		kernel && device ? kernel->instances[device->ordinal % GC_INSTANCE_SLOTS] : function;
+	if (function->object.kind == GC_KIND_CUkernel) {
+		struct gc_function *instance = device ? function->instances[device->ordinal % GC_INSTANCE_SLOTS] : NULL;
 
-	if (changed && changed != kernel &&
-	    (!kernel || (changed->kernel == kernel && changed->object.context->device == device && !changed->opt_ins)))
-		gc_store(changed->facts.limits.max_dynamic_shared, bytes);
+		if (!instance || instance->kernel != function || instance->object.context->device != device ||
+		    instance->opt_ins)
+			return;
+		function = instance;
+	}
+	gc_store(function->facts.limits.max_dynamic_shared, bytes);
 }
 
 void gc_function_opted_in(struct gc_call *call, struct gc_function *function, const struct gc_device *device,
