@@ -205,6 +205,34 @@ EXPECT_SILENCE(fork_in_the_middle, .verify = has_a_report_per_process, .simulate
 	join_threads();
 }
 
+/* gpucheck's dlclose walks the loader's list, and takes no lock that would stop this thread before the fork. */
+static void *reopen_a_library(void *unused)
+{
+	while (!stopping)
+		CHECK(dlclose(dlopen("libc.so.6", RTLD_LAZY)) == 0);
+	return NULL;
+}
+
+static void walk_modules_and_leave(void)
+{
+	alarm(60);
+	_exit(dl_iterate_phdr(stop_at_once, NULL) ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+EXPECT_SILENCE(fork_while_the_loader_is_walked, .simulated_only = true)
+{
+	pthread_t thread;
+
+	if (getenv("SANITIZER"))
+		skip("the sanitizer walks the loader's list too");
+	use_gpu(0);
+	CHECK(pthread_create(&thread, NULL, reopen_a_library, NULL) == 0);
+	for (unsigned i = 0; i < 10 * forks(); i++)
+		in_child(walk_modules_and_leave);
+	stopping = true;
+	CHECK(pthread_join(thread, NULL) == 0);
+}
+
 static void *use_pool(void *unused)
 {
 	__typeof__(&pool_cycle) cycle = dlsym(RTLD_DEFAULT, "pool_cycle");
