@@ -15,7 +15,12 @@ def show_device_memory():
 
     pynvml.nvmlInit()
     processes = pynvml.nvmlDeviceGetComputeRunningProcesses(pynvml.nvmlDeviceGetHandleByIndex(0))
-    print("MiB on the device:", *(p.usedGpuMemory >> 20 for p in processes if p.pid == os.getpid()))
+    used = sum(p.usedGpuMemory for p in processes if p.pid == os.getpid())
+    assert used, "NVML does not list this process: in a container, share the host's process ids"
+    # How much the driver's pool keeps spare differs between identical runs.
+    if (torch := sys.modules.get("torch")) and torch.cuda.get_allocator_backend() == "cudaMallocAsync":
+        used -= torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+    print("MiB on the device:", used >> 20)
 
 
 def train(torch, model, loss_of):
