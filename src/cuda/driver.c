@@ -1,7 +1,6 @@
 #include "cuda/driver.h"
 
-#include "base/lock.h"
-#include "base/memory.h"
+#include "launch/common-rules.h"
 #include "report/coverage.h"
 
 static void *exported[GC_API_COUNT];
@@ -42,5 +41,5 @@ void gc_history_has_gap(const char *name)
 
 enum gc_severity gc_history_ceiling(void)
 {
-	return history_has_gap || gc_allocation_failures() || gc_skipped_a_call ? GC_NOTE : GC_ERROR;
+	return gc_ceiling_for_records(history_has_gap);
 }

@@ -1,5 +1,13 @@
 #include "launch/common-rules.h"
 
+#include "base/lock.h"
+#include "base/memory.h"
+
+enum gc_severity gc_ceiling_for_records(bool has_gap)
+{
+	return has_gap || gc_allocation_failures() || gc_skipped_a_call ? GC_NOTE : GC_ERROR;
+}
+
 GC_RULE(cross_device_launch) = {
 	.id = "cross-device-launch",
 	.severity = GC_ERROR,

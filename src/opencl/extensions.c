@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/lock.h"
+#include "launch/common-rules.h"
 #include "opencl/call.h"
 
 enum { ARGUMENTS = 1 << GC_CL_KIND_COUNT, ANY_KIND = ARGUMENTS - 1 };
@@ -23,7 +24,7 @@ static atomic_int early_programs;
 
 enum gc_severity gc_cl_history_ceiling(enum gc_cl_kind kind)
 {
-	return hidden >> kind & 1 || gc_allocation_failures() || gc_skipped_a_call ? GC_NOTE : GC_ERROR;
+	return gc_ceiling_for_records(hidden >> kind & 1);
 }
 
 bool gc_cl_arguments_are_seen(void)
