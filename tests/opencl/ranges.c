@@ -70,6 +70,12 @@ EXPECT_REPORT(second_axis_after_good_enqueues, "block-shape-mismatch", "global_w
 	enqueue(after_good_enqueues(), 2, NULL, SIZES(8, 8), SIZES(2, 3));
 }
 
+/* PoCL accepts these two, so no refusal makes up for an axis that the accepting path skips. */
+EXPECT_REPORT(second_offset_after_good_enqueues, "invalid-global-offset", "in dimension 1", BEFORE_THE_RUNTIME)
+{
+	enqueue(after_good_enqueues(), 2, SIZES(0, -1), SIZES(2, 2), NULL);
+}
+
 EXPECT_REPORT(third_axis_after_good_enqueues, "invalid-global-offset", "in dimension 2", BEFORE_THE_RUNTIME)
 {
 	enqueue(after_good_enqueues(), 3, SIZES(0, 0, -1), SIZES(2, 2, 2), NULL);
