@@ -28,36 +28,10 @@ bindir_to_libdir := $(shell realpath -ms --relative-to='$(bindir)' '$(libdir)')
 shared_ldflags = -shared -Wl,-z,defs -Wl,-Bsymbolic -Wl,--exclude-libs,ALL -Wl,--as-needed -static-libgcc
 private_libs = $(JSON_LIBS) $(DEMANGLE_LIBS) $(ZSTD_LIBS) $(LZ4_LIBS) -ldl
 
-base_sources = \
-	src/base/address-set.c src/base/address-set.h \
-	src/base/architecture.c src/base/architecture.h \
-	src/base/compiler.h \
-	src/base/demangle.c src/base/demangle.h \
-	src/base/dwarf.h \
-	src/base/elfutils.c src/base/elfutils.h \
-	src/base/file.c src/base/file.h \
-	src/base/keep-errno.h \
-	src/base/large-stack.c src/base/large-stack.h \
-	src/base/lock.c src/base/lock.h \
-	src/base/map.c src/base/map.h \
-	src/base/memory.c src/base/memory.h \
-	src/base/module.c src/base/module.h \
-	src/base/probe.c src/base/probe.h \
-	src/base/ranges.c src/base/ranges.h \
-	src/base/stack.c src/base/stack.h \
-	src/base/switch-stack.S \
-	src/base/symbols.c src/base/symbols.h \
-	src/base/text.c src/base/text.h \
-	src/base/trail.c src/base/trail.h
-
-image_sources = \
-	src/image/code.c \
-	src/image/image.c src/image/image.h \
-	src/image/kernel-info.h \
-	src/image/parameter-types.c src/image/parameter-types.h \
-	src/image/ptx-lexer.c src/image/ptx-lexer.h \
-	src/image/ptx-matrix.c src/image/ptx-matrix.h \
-	src/image/ptx.c
+check_PROGRAMS =
+check_DATA =
+TESTS =
+include core.am
 
 report_sources = \
 	src/launch/common-rules.c src/launch/common-rules.h \
@@ -85,125 +59,6 @@ preload_sources = \
 	src/preload/library.c src/preload/library.h \
 	src/preload/process.c src/preload/process.h \
 	src/preload/thread.c src/preload/thread.h
-
-hook_sources = \
-	src/cuda/hooks/access.c \
-	src/cuda/hooks/allocate.c \
-	src/cuda/hooks/annotations.c \
-	src/cuda/hooks/capture.c \
-	src/cuda/hooks/context.c \
-	src/cuda/hooks/copy.c \
-	src/cuda/hooks/event.c \
-	src/cuda/hooks/function.c \
-	src/cuda/hooks/graph.c \
-	src/cuda/hooks/green.c \
-	src/cuda/hooks/launch.c \
-	src/cuda/hooks/lookup.c \
-	src/cuda/hooks/module.c \
-	src/cuda/hooks/node.c \
-	src/cuda/hooks/order.c \
-	src/cuda/hooks/stream.c \
-	src/cuda/hooks/tensor-map.c
-
-runtime_sources = \
-	src/cuda/runtime/cudart-binding.c src/cuda/runtime/cudart-binding.h \
-	src/cuda/runtime/cudart.c \
-	src/cuda/runtime/cupti.c src/cuda/runtime/cupti.h \
-	src/cuda/runtime/runtime-launch.c src/cuda/runtime/runtime-launch.h
-
-cuda_sources = \
-	src/cuda/call.h \
-	src/cuda/callers.c src/cuda/callers.h \
-	src/cuda/cupti-library.c src/cuda/cupti-library.h \
-	src/cuda/driver.c src/cuda/driver.h \
-	src/cuda/graphs/capture.c src/cuda/graphs/capture.h \
-	src/cuda/graphs/executable.c src/cuda/graphs/executable.h \
-	src/cuda/graphs/graph.c src/cuda/graphs/graph.h \
-	src/cuda/graphs/work.c src/cuda/graphs/work.h \
-	src/cuda/headers.h \
-	src/cuda/launch.c src/cuda/launch.h \
-	src/cuda/memory/accepted.c src/cuda/memory/accepted.h \
-	src/cuda/memory/block.c src/cuda/memory/block.h \
-	src/cuda/memory/history.h \
-	src/cuda/memory/transfer.c src/cuda/memory/transfer.h \
-	src/cuda/memory/verdict.c src/cuda/memory/verdict.h \
-	src/cuda/newer-queries.h \
-	src/cuda/rules/arguments.c \
-	src/cuda/rules/caller-state.c \
-	src/cuda/rules/capture.c \
-	src/cuda/rules/cluster.c \
-	src/cuda/rules/cooperative.c \
-	src/cuda/rules/failure.c src/cuda/rules/failure.h \
-	src/cuda/rules/fault.c \
-	src/cuda/rules/features.c \
-	src/cuda/rules/frees.c \
-	src/cuda/rules/handles.c src/cuda/rules/handles.h \
-	src/cuda/rules/images.c \
-	src/cuda/rules/launch-rules.h \
-	src/cuda/rules/leftovers.c \
-	src/cuda/rules/matrix.c \
-	src/cuda/rules/memory-rules.h \
-	src/cuda/rules/missing-name.c \
-	src/cuda/rules/opt-in.c \
-	src/cuda/rules/ordering.c src/cuda/rules/ordering.h \
-	src/cuda/rules/ownership.c \
-	src/cuda/rules/pointers.c \
-	src/cuda/rules/replay.c \
-	src/cuda/rules/targets.c \
-	src/cuda/rules/tensor-map.c \
-	src/cuda/rules/transfers.c \
-	src/cuda/state/context.c src/cuda/state/context.h \
-	src/cuda/state/device.c src/cuda/state/device.h \
-	src/cuda/state/facts.c src/cuda/state/facts.h \
-	src/cuda/state/function.c src/cuda/state/function.h \
-	src/cuda/state/kinds.c \
-	src/cuda/state/lifetime.c src/cuda/state/lifetime.h \
-	src/cuda/state/module.c src/cuda/state/module.h \
-	src/cuda/state/object.c src/cuda/state/object.h \
-	src/cuda/state/order.c src/cuda/state/order.h \
-	src/cuda/state/origin.h \
-	src/cuda/state/signature.c src/cuda/state/signature.h \
-	src/cuda/state/stream.c src/cuda/state/stream.h \
-	src/cuda/thread.c src/cuda/thread.h
-
-opencl_sources = \
-	src/opencl/arguments.c \
-	src/opencl/buffers.c \
-	src/opencl/call.c src/opencl/call.h \
-	src/opencl/contexts.c \
-	src/opencl/describe.c \
-	src/opencl/device.c src/opencl/device.h \
-	src/opencl/extensions.c src/opencl/extensions.h \
-	src/opencl/handles.c \
-	src/opencl/headers.h \
-	src/opencl/kernel.c src/opencl/kernel.h \
-	src/opencl/launch.c \
-	src/opencl/object.c src/opencl/object.h \
-	src/opencl/programs.c \
-	src/opencl/runtime.c src/opencl/runtime.h
-
-sim_sources = \
-	src/sim/capture.c \
-	src/sim/context.c \
-	src/sim/copy.c \
-	src/sim/device.c \
-	src/sim/entry.c \
-	src/sim/event.c \
-	src/sim/fault.c \
-	src/sim/function.c \
-	src/sim/graph.c \
-	src/sim/green.c \
-	src/sim/launch.c \
-	src/sim/memory.c \
-	src/sim/module.c \
-	src/sim/node.c \
-	src/sim/object.c \
-	src/sim/pointer.c \
-	src/sim/pool.c \
-	src/sim/sim.h \
-	src/sim/stream.c \
-	src/sim/tensor-map.c \
-	src/sim/virtual.c
 
 cli_sources = \
 	src/cli/child.c src/cli/child.h \
@@ -270,7 +125,6 @@ BUILT_SOURCES += generated/opencl-api.h
 endif
 generated_files = generated/headers.i generated/api.h generated/tables.c generated/wrappers.c \
 	generated/sim-api.h generated/sim-entries.c generated/sim-entries-12000.c generated/opencl.i generated/opencl-api.h generated/opencl-wrappers.c
-wrapper_inputs = generated/headers.i $(addprefix $(srcdir)/,src/cuda/policy.txt src/cuda/state/object.h $(hook_sources))
 sim_inputs = generated/headers.i $(addprefix $(srcdir)/,$(sim_sources))
 opencl_inputs = generated/opencl.i $(addprefix $(srcdir)/,src/opencl/policy.txt $(opencl_sources))
 generators = scripts/driver_api.py scripts/generate_opencl.py scripts/generate_sim.py scripts/generate_wrappers.py \
@@ -350,27 +204,10 @@ test_programs = \
 	tests/preload/concurrency \
 	tests/preload/loader \
 	tests/preload/process \
-	tests/rules/agreement \
-	tests/rules/arguments \
-	tests/rules/captures \
-	tests/rules/failures \
-	tests/rules/faults \
-	tests/rules/geometry \
-	tests/rules/graphs \
-	tests/rules/handles \
-	tests/rules/launch-modes \
-	tests/rules/limits \
-	tests/rules/old-driver \
-	tests/rules/ordering \
-	tests/rules/ordering-model \
-	tests/rules/ownership \
-	tests/rules/pointers \
-	tests/rules/runtime \
-	tests/rules/shared-memory \
-	tests/rules/transfers
+	$(rule_test_programs)
 test_scripts = tests/command.sh tests/formats.sh tests/options.sh tests/python.sh tests/suppressions.sh \
 	tests/preload/binary.sh tests/preload/trouble.sh tests/gpu/run.py
-TESTS = $(test_programs) $(test_scripts)
+TESTS += $(test_programs) $(test_scripts)
 EXTRA_DIST += $(test_scripts) tests/harness/tap.sh tests/rules/agreement.txt tests/opencl/arrays.py tests/opencl/programs.sh tests/opencl/sycl.cc \
 	$(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/tests/,bench/*.py gpu/*.c* gpu/*.py kernels/*.cu kernels/*.ptx \
 		support/*.c* support/*.h support/*.py)))
@@ -398,13 +235,8 @@ support_libraries = \
 	tests/support/plugin.so \
 	tests/support/user12.so \
 	tests/support/user13.so
-check_PROGRAMS = $(test_programs) $(bench_programs) tests/support/cuda-12.0/libcuda.so.1
-check_DATA = $(support_libraries)
-
-check_PROGRAMS += tests/ranges-model
-TESTS += tests/ranges-model
-tests_ranges_model_SOURCES = tests/ranges-model.c src/base/memory.c src/base/ranges.c
-tests_ranges_model_LDADD =
+check_PROGRAMS += $(test_programs) $(bench_programs) tests/support/cuda-12.0/libcuda.so.1
+check_DATA += $(support_libraries)
 
 check_PROGRAMS += tests/preload/subject
 tests_preload_subject_SOURCES = tests/preload/subject.c tests/harness/gpu.c tests/harness/helpers.c tests/harness/workload.c
