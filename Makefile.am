@@ -34,6 +34,7 @@ TESTS =
 include core.am
 
 report_sources = \
+	src/base/python.c src/base/python.h \
 	src/launch/common-rules.c src/launch/common-rules.h \
 	src/launch/geometry.c \
 	src/launch/launch.h \
@@ -46,7 +47,6 @@ report_sources = \
 	src/report/location.c src/report/location.h \
 	src/report/options.c src/report/options.h \
 	src/report/print.c src/report/print.h \
-	src/report/python.c src/report/python.h \
 	src/report/report-file.c src/report/report-file.h \
 	src/report/report.c src/report/report.h \
 	src/report/rule.c src/report/rule.h \

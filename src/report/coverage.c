@@ -6,6 +6,7 @@
 #include "base/demangle.h"
 #include "base/elfutils.h"
 #include "base/lock.h"
+#include "base/python.h"
 #include "base/text.h"
 
 enum { MAX_BLIND_SPOTS = 64 };
@@ -48,6 +49,7 @@ void gc_blind_spot(const char *format, ...)
 json_object *gc_coverage_json(void)
 {
 	json_object *coverage = json_object_new_object();
+	const char *python = gc_python_unknown_version();
 	struct gc_counters total = { 0 };
 
 	if (gc_elfutils_error())
@@ -58,6 +60,10 @@ json_object *gc_coverage_json(void)
 		gc_blind_spot("a call that interrupted gpucheck, as from a signal handler, went unchecked");
 	if (gc_name_was_too_long())
 		gc_blind_spot("a C++ name is too long to demangle, so the types of its parameters are not known");
+	if (python)
+		gc_blind_spot("the frames of this Python, %.*s, cannot be read, so findings have no Python stacks; use "
+			      "a usual build of CPython 3.9 to 3.14",
+			      (int)strcspn(python, " "), python);
 
 	GC_LOCKED(GC_LOCK_THREADS);
 	for (const struct gc_counters *counters = all_counters; counters; counters = counters->next) {

@@ -10,7 +10,6 @@
 #include "report/frames.h"
 #include "report/location.h"
 #include "report/options.h"
-#include "report/python.h"
 #include "report/report.h"
 #include "report/suppressions.h"
 #include "report/testing.h"

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/large-stack.h"
+#include "base/memory.h"
+#include "base/python.h"
 #include "base/symbols.h"
 #include "base/text.h"
 
@@ -43,9 +45,8 @@ static bool is_runtime(const struct gc_frame *frame, const char *kernel)
 static json_object *frame_json(const struct gc_frame *frame)
 {
 	json_object *object = json_object_new_object();
-	char offset[24];
+	GC_AUTOFREE char *offset = frame->offset ? gc_format("0x%" PRIxPTR, frame->offset) : NULL;
 
-	snprintf(offset, sizeof(offset), "0x%" PRIxPTR, frame->offset);
 	gc_json_set(object, "function", gc_json_text(frame->function));
 	gc_json_set(object, "file", gc_json_text(frame->file));
 	gc_json_set(object, "line", frame->file ? json_object_new_int(frame->line) : NULL);
@@ -78,6 +79,36 @@ json_object *gc_stack_json(const struct gc_stack *stack, const char *kernel)
 		}
 	}
 	return array;
+}
+
+json_object *gc_python_stack_json(void)
+{
+	const void *frame = gc_python_innermost();
+	json_object *array = frame ? json_object_new_array() : NULL;
+	struct gc_python_frame place;
+
+	for (size_t depth = 0; frame && depth < GC_STACK_MAX_DEPTH; depth++) {
+		frame = gc_python_step(frame, &place);
+
+		GC_AUTOFREE char *function = gc_python_function(&place);
+		GC_AUTOFREE char *file = gc_python_file(&place);
+		gc_json_push(array, frame_json(&(struct gc_frame){
+					    .function = function, .file = file, .line = gc_python_line(&place) }));
+	}
+	return array;
+}
+
+uint64_t gc_python_stack_hash(void)
+{
+	const void *frame = gc_python_innermost();
+	struct gc_python_frame place;
+	uint64_t hash = 0;
+
+	for (size_t depth = 0; frame && depth < GC_STACK_MAX_DEPTH; depth++) {
+		frame = gc_python_step(frame, &place);
+		hash = gc_hash_word(gc_hash_word(hash, (uintptr_t)place.code), (uintptr_t)place.instruction);
+	}
+	return hash;
 }
 
 uint64_t gc_hash_call_site(uint64_t hash, const json_object *stack)

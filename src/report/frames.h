@@ -10,7 +10,12 @@
  */
 json_object *gc_stack_json(const struct gc_stack *stack, const char *kernel);
 
-/* Mixes the call site of such an array into `hash`. */
+/* The calling thread's Python frames, innermost first, or NULL if it has none. */
+json_object *gc_python_stack_json(void);
+/* Differs between Python stacks, at little cost. 0 if there is none. */
+uint64_t gc_python_stack_hash(void);
+
+/* Mixes the call site of an array of frames into `hash`. */
 uint64_t gc_hash_call_site(uint64_t hash, const json_object *stack);
 
 /* Demangled and immortal, or NULL. */
