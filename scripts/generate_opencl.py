@@ -11,64 +11,20 @@ import argparse
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
+from declarations import Function, Parameter, parse_functions
 from generating import Policy, function
 
-DECLARATION = re.compile(r"\bextern (\w+ ?\*?) ?(cl[A-Z]\w+) ?\(([^;]*)\) ?;")
-PARAMETER = re.compile(r"(?:[^,(]|\([^)]*\))+")
-STATUS = re.compile(r"^#define (CL_\w+) -\d+$", re.MULTILINE)
+STATUS = re.compile(r"^#define (CL_(?!FLT_|DBL_|HALF_)\w+) -\d+$", re.MULTILINE)  # not the limits of floating types
 SUFFIXED = re.compile(r"(KHR|EXT|APPLE|ARM|IMG|INTEL|QCOM|NV|AMD|LOADER)$")
 CALLER = "(uintptr_t)__builtin_return_address(0)"
 PLATFORM_SLOTS = 4
 
 
-@dataclass(frozen=True)
-class Parameter:
-    declaration: str
-    name: str
-
-    @property
-    def type(self) -> str:
-        return self.declaration.removesuffix(self.name).strip()
-
-
-@dataclass(frozen=True)
-class Call:
-    result: str
-    name: str
-    parameters: tuple[Parameter, ...]
-
-    def signature(self, name: str, *leading: str) -> str:
-        return f"{self.result} {name}({', '.join([*leading, *(p.declaration for p in self.parameters)]) or 'void'})"
-
-    def arguments(self, *leading: str, prefix: str = "") -> str:
-        return ", ".join([*leading, *(prefix + p.name for p in self.parameters)])
-
-
-def parse_parameter(text: str) -> Parameter:
-    text = " ".join(re.sub(r"(\w+) ?\[\d*\]", r"*\1", text).replace("*", " * ").split())
-    match = re.search(r"\( \* (\w+) ?\)", text) or re.search(r"(\w+)$", text)
-    if not match:
-        raise SystemExit(f"cannot read the parameter '{text}' in the OpenCL headers")
-    return Parameter(text, match[1])
-
-
-def parse_calls(headers: str) -> list[Call]:
-    code = " ".join(re.sub(r"^#.*", "", headers, flags=re.MULTILINE).split())
-    calls = {
-        name: Call(
-            result.strip(), name, tuple(parse_parameter(p) for p in PARAMETER.findall(rest) if p.strip() != "void")
-        )
-        for result, name, rest in DECLARATION.findall(code)
-    }
-    return [calls[name] for name in sorted(calls)]
-
-
 class Generator:
     def __init__(self, headers: str, policy: Policy, sources: str) -> None:
-        calls = parse_calls(headers)
+        calls = parse_functions(headers, "cl")
         self.policy = policy
         self.statuses = sorted(
             set(STATUS.findall(headers)) - {"CL_BUILD_NONE", "CL_BUILD_ERROR", "CL_BUILD_IN_PROGRESS"}
@@ -80,11 +36,11 @@ class Generator:
         self.extensions = [c for c in calls if policy.means("extension", c.name)]
         self.calls = [c for c in calls if c in self.exported or c in self.extensions]
 
-    def handles(self, call: Call) -> list[Parameter]:
+    def handles(self, call: Function) -> list[Parameter]:
         """The kernel comes first, so that findings about the others can name it."""
         return sorted((p for p in call.parameters if p.type in self.kinds), key=lambda p: p.type != "cl_kernel")
 
-    def structure(self, call: Call) -> str:
+    def structure(self, call: Function) -> str:
         members = "".join(f"\t{p.declaration};\n" for p in call.parameters)
         records = "".join(f" struct gc_cl_object *{p.name};" for p in self.handles(call))
         return f"struct {call.name}_args {{\n{members}\tstruct {{{records} }} records;\n}};"
@@ -100,7 +56,7 @@ class Generator:
             if call.name in self.accepting:
                 yield f"struct gc_cl_object *accept_{call.name}(const struct {call.name}_args *args);"
 
-    def uses(self, call: Call) -> Iterator[str]:
+    def uses(self, call: Function) -> Iterator[str]:
         for p in self.handles(call):
             yield f'packed.records.{p.name} = gc_cl_use(&call, GC_KIND_{p.type}, {p.name}, "{p.name}");'
         for count, p in zip(call.parameters, call.parameters[1:]):
@@ -109,7 +65,7 @@ class Generator:
                 yield f"if ({count.name})"
                 yield f'\tgc_cl_use_each(&call, GC_KIND_{kind}, {p.name}, {count.name}, "an entry of {p.name}");'
 
-    def forward(self, call: Call) -> Iterator[str]:
+    def forward(self, call: Function) -> Iterator[str]:
         """What the hook's gc_cl_forward runs."""
         names = {p.name for p in call.parameters}
         invoke = f"((__typeof__(&{call.name}))call->target)({call.arguments(prefix='args->')})"
@@ -129,13 +85,13 @@ class Generator:
             if p.type == "cl_event *":
                 yield f"if (args->{p.name} && call->status == CL_SUCCESS) gc_cl_enqueued(call->queue, *args->{p.name});"
 
-    def check(self, call: Call) -> Iterator[str]:
+    def check(self, call: Function) -> Iterator[str]:
         target = f"GC_CL_RUNTIME({call.name})" if call in self.exported else f"((__typeof__(&{call.name}))callee)"
         forward = f"{target}({call.arguments()})"
         leave = f"{{ {forward}; return; }}" if call.result == "void" else f"return {forward};"
         yield f"if (gc_must_skip_call() && {target}) {leave}"
         yield "struct gc_cl_call call;"
-        yield f"struct {call.name}_args packed = {{ {', '.join(f'.{p.name} = {p.name}' for p in call.parameters)} }};"
+        yield f"struct {call.name}_args packed = {call.initializer()};"
         yield f'gc_cl_begin(&call, "{call.name}", {int(self.policy.means("probe", call.name))}, caller);'
         if call in self.exported:
             bound = "NULL" if self.policy.means("per_loader", call.name) else f"GC_CL_RUNTIME({call.name})"
@@ -153,19 +109,18 @@ class Generator:
         if call.result != "void":
             yield f"return call.{'status' if call.result == 'cl_int' else 'result'};"
 
-    def accepting_body(self, call: Call) -> Iterator[str]:
-        values = ", ".join(f".{p.name} = {p.name}" for p in call.parameters)
+    def accepting_body(self, call: Function) -> Iterator[str]:
         yield f"__typeof__(&{call.name}) target = GC_CL_RUNTIME({call.name});"
         yield "struct gc_counters *counters = gc_cl_counters();"
         yield "cl_int refusal = CL_SUCCESS;"
         yield "struct gc_cl_object *queue = gc_likely(counters && target && !gc_locks_held) ?"
-        yield f"\taccept_{call.name}(&(struct {call.name}_args){{ {values} }}) : NULL;"
+        yield f"\taccept_{call.name}(&(struct {call.name}_args){call.initializer()}) : NULL;"
         yield f"if (gc_likely(queue) && gc_likely((refusal = target({call.arguments()})) == CL_SUCCESS)) {{"
         yield "\tif (event) gc_cl_enqueued(queue, *event);"
         yield "\tgc_count(counters->calls); gc_count(counters->launches); return CL_SUCCESS;\n\t}"
         yield f"return check_{call.name}({call.arguments('NULL', CALLER, 'refusal')});"
 
-    def wrappers(self, call: Call) -> Iterator[str]:
+    def wrappers(self, call: Function) -> Iterator[str]:
         def entry(head: str, target: str) -> str:
             arguments = call.arguments(target, CALLER)
             return function(head, [f"{'' if call.result == 'void' else 'return '}check_{call.name}({arguments});"])

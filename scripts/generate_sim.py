@@ -23,17 +23,17 @@ def types(entry: Entry) -> list[str]:
 
 def header(implemented: list[Entry]) -> Iterator[str]:
     yield '#pragma once\n\n#include "cuda/headers.h"\n'
-    yield from (entry.signature.replace(" cu", " sim_cu", 1) + ";" for entry in implemented)
+    yield from (entry.signature(f"sim_{entry.name}") + ";" for entry in implemented)
 
 
 def export(entry: Entry, implemented: list[Entry]) -> str:
     body = "return CUDA_ERROR_NOT_SUPPORTED;"
     for other in implemented:
         if other.family == entry.family and types(other) == types(entry):
-            call = f"sim_{other.name}({', '.join(p.name for p in entry.parameters)})"
+            call = f"sim_{other.name}({entry.arguments()})"
             body = f'CUresult entered = sim_enter("{entry.family}", {int(entry.per_thread)});\n'
             body += f"\treturn sim_leave(entered ? entered : {call});"
-    return f"GC_EXPORT {entry.signature}\n{{\n\t{body}\n}}\n"
+    return f"GC_EXPORT {entry.signature(entry.name)}\n{{\n\t{body}\n}}\n"
 
 
 def first_versions(entries: list[Entry], headers: str) -> dict[tuple[str, int], int]:

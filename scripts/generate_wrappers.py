@@ -16,9 +16,11 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from driver_api import Entry, Parameter, parse_entries
+from declarations import Parameter
+from driver_api import Entry, parse_entries
 from generating import Policy, function
 
 FLAGS = ("probe", "releases", "destroys", "switches", "spares_captures")
@@ -37,10 +39,7 @@ class Generator:
         self.accepting = set(re.findall(r"^(?:bool accept_|FREQUENT\()(\w+)", sources, re.MULTILINE))
         # A per-thread variant may name its parameters differently from its twin.
         twins = {(e.family, e.version): e.parameters for e in entries if not e.per_thread}
-        self.entries = [
-            Entry(e.name, e.family, e.version, e.per_thread, twins.get((e.family, e.version), e.parameters))
-            for e in entries
-        ]
+        self.entries = [replace(e, parameters=twins.get((e.family, e.version), e.parameters)) for e in entries]
         self.newest = {e.family: e for e in sorted(self.entries, key=lambda e: e.version)}
 
     def means(self, meaning: str, entry: Entry) -> bool:
@@ -78,8 +77,7 @@ class Generator:
     def acceptance(self, entry: Entry) -> str | None:
         """The condition under which the call can go straight to the driver, if it has one."""
         if (hook := self.hook(entry)) in self.accepting:
-            values = ", ".join(f".{p.name} = {p.name}" for p in entry.parameters)
-            return f"accept_{hook}(&call, &(struct {hook}_args){{ {values} }})"
+            return f"accept_{hook}(&call, &(struct {hook}_args){entry.initializer()})"
         if hook or self.records(entry) or not self.means("probe", entry):
             return None
         kinds = [f"GC_KIND_{p.type}, {p.name}" for p in self.handles(entry)]
@@ -108,7 +106,7 @@ class Generator:
 
     def body(self, entry: Entry) -> Iterator[str]:
         hook, uses, records = self.hook(entry), self.uses(entry), self.records(entry)
-        forward = f"GC_DRIVER({entry.name})({', '.join(p.name for p in entry.parameters)})"
+        forward = f"GC_DRIVER({entry.name})({entry.arguments()})"
         if not (hook or uses or records):
             yield "gc_enter();"
             yield f"return gc_leave(GC_API_{entry.name}, {forward});"
@@ -123,8 +121,7 @@ class Generator:
         if self.means("destroys", entry):
             yield f"struct gc_ref doomed = gc_ref_to(GC_KIND_{entry.parameters[0].type}, {entry.parameters[0].name});"
         if hook:
-            values = ", ".join(f".{p.name} = {p.name}" for p in entry.parameters)
-            yield f"const struct {hook}_args args = {{ {values} }};"
+            yield f"const struct {hook}_args args = {entry.initializer()};"
             yield f"call.forward = forward_{entry.name};"
             yield "call.args = &args;"
             yield f"hook_{hook}(&call, &args);"
@@ -135,7 +132,7 @@ class Generator:
         yield "return gc_call_end(&call);"
 
     def accepting_body(self, entry: Entry) -> Iterator[str]:
-        names = ", ".join(p.name for p in entry.parameters)
+        names = entry.arguments()
         yield f"const struct gc_call call = {{ .api = &gc_apis[GC_API_{entry.name}], .thread = gc_this_thread }};"
         yield "CUresult result = CUDA_SUCCESS;"
         yield f"if (gc_likely(call.thread && {self.acceptance(entry)})) {{"
@@ -155,16 +152,16 @@ class Generator:
         yield '#include "base/lock.h"\n#include "cuda/rules/handles.h"\n#include "cuda/state/lifetime.h"\n'
         for entry in self.entries:
             if hook := self.hook(entry):
-                values = ", ".join(f"args->{p.name}" for p in entry.parameters)
+                values = entry.arguments(prefix="args->")
                 yield f"static CUresult forward_{entry.name}(const void *packed)\n{{"
                 yield f"\t__attribute__((unused)) const struct {hook}_args *args = packed;"
                 yield f"\treturn GC_DRIVER({entry.name})({values});\n}}\n"
             if self.acceptance(entry):
-                head = entry.signature.replace(" cu", " check_cu", 1).removesuffix(")")
+                head = entry.signature(f"check_{entry.name}").removesuffix(")")
                 yield function(f"GC_OUT_OF_LINE static {head}, uintptr_t caller, CUresult result)", self.body(entry))
-                yield function(f"GC_EXPORT GC_HOT {entry.signature}", self.accepting_body(entry))
+                yield function(f"GC_EXPORT GC_HOT {entry.signature(entry.name)}", self.accepting_body(entry))
             else:
-                yield function(f"GC_EXPORT {entry.signature}", self.body(entry))
+                yield function(f"GC_EXPORT {entry.signature(entry.name)}", self.body(entry))
         yield "const struct gc_entry gc_driver_entries[GC_API_COUNT] = {"
         yield from (f'\t{{ "{entry.name}", (void *){entry.name} }},' for entry in self.entries)
         yield "};"

@@ -31,7 +31,7 @@ static void describe(const struct gc_check *check, struct gc_subject *subject)
 	const struct gc_object *object = launch->handle ? gc_object_at((uintptr_t)launch->handle) : NULL;
 
 	*subject = gc_launch_subject(&launch->shape, launch->context);
-	if (object && gc_is_function(object->kind))
+	if (object && gc_is_function(object->entry.kind))
 		subject->kernel = ((const struct gc_function *)object)->name;
 }
 
@@ -49,21 +49,21 @@ static void set_resolved(struct gc_cuda_launch *launch, struct gc_function *func
 	launch->facts = facts;
 	launch->shape.kernel = &facts->limits;
 	launch->shape.device = context ? &context->device->limits : &gc_limits_of_every_gpu;
-	launch->home = context ? context->home : NULL;
+	launch->root = context ? context->root : NULL;
 	launch->accepted = context ? context->device->accepted : NULL;
 }
 
 /* NULL unless it is known, alive and ready enough. */
-GC_INLINE struct gc_function *cached_function(const void *handle, const struct gc_context *home, unsigned ordinal,
+GC_INLINE struct gc_function *cached_function(const void *handle, const struct gc_context *root, unsigned ordinal,
 					      enum gc_readiness needed)
 {
 	struct gc_function *function = (struct gc_function *)gc_object_peek((uintptr_t)handle);
 
-	if (gc_likely(function) && function->object.live_kind != GC_KIND_CUfunction)
-		function = function->object.live_kind == GC_KIND_CUkernel ?
-				   gc_kernel_cached_instance(function, home, ordinal) :
+	if (gc_likely(function) && function->object.entry.live_kind != GC_KIND_CUfunction)
+		function = function->object.entry.live_kind == GC_KIND_CUkernel ?
+				   gc_kernel_cached_instance(function, root, ordinal) :
 				   NULL;
-	if (gc_unlikely(!function || function->object.live_kind != GC_KIND_CUfunction ||
+	if (gc_unlikely(!function || function->object.entry.live_kind != GC_KIND_CUfunction ||
 			gc_load(function->readiness) < needed))
 		return NULL;
 	return function;
@@ -73,9 +73,9 @@ static bool resolve_from_cache(const struct gc_call *call, struct gc_cuda_launch
 {
 	struct gc_object *stream = gc_object_peek(gc_stream_key(call, launch->stream_handle));
 	struct gc_context *context =
-		stream && stream->live_kind == GC_KIND_CUstream && !launch->is_node ? stream->context : NULL;
+		stream && stream->entry.live_kind == GC_KIND_CUstream && !launch->is_node ? stream->context : NULL;
 	struct gc_function *function =
-		context ? cached_function(launch->handle, context->home, context->device->ordinal, GC_DESCRIBED) : NULL;
+		context ? cached_function(launch->handle, context->root, context->device->ordinal, GC_DESCRIBED) : NULL;
 
 	if (!function)
 		return false;
@@ -127,9 +127,9 @@ GC_INLINE bool accept(const struct gc_call *call, struct gc_cuda_launch *launch,
 
 	if (gc_unlikely(!stream))
 		return false;
-	launch->home = gc_peek(stream->home);
+	launch->root = gc_peek(stream->root);
 	launch->accepted = gc_peek(stream->accepted);
-	if (!(launch->function = cached_function(launch->handle, launch->home, gc_peek(stream->ordinal), GC_ORDINARY)))
+	if (!(launch->function = cached_function(launch->handle, launch->root, gc_peek(stream->ordinal), GC_ORDINARY)))
 		return false;
 	/* Constants, which an ordinary stream's device has. The kernel's limit on shared memory is within the device's.
 	 */
@@ -191,7 +191,7 @@ static void resolve_from_driver(struct gc_call *call, struct gc_cuda_launch *lau
 	if (function && thorough && !function->object.created.api)
 		function = gc_function_ask(launch->handle);
 	launch->context = place_of(call, launch, function);
-	if (function && launch->context && function->object.kind == GC_KIND_CUkernel)
+	if (function && launch->context && function->object.entry.kind == GC_KIND_CUkernel)
 		function = gc_kernel_ask_instance(function, launch->context);
 	if (function && launch->context && gc_facts_ask(function, launch->context, thorough, facts))
 		set_resolved(launch, function, facts);
@@ -334,8 +334,8 @@ static void record_function(const struct gc_cuda_launch *launch)
 	struct gc_signature *signature = function->signature;
 	uint8_t described = GC_DESCRIBED;
 
-	if (!function->object.context && gc_load(function->ran_in) != launch->context->home)
-		gc_store(function->ran_in, launch->context->home);
+	if (!function->object.context && gc_load(function->ran_in) != launch->context->root)
+		gc_store(function->ran_in, launch->context->root);
 	if (!gc_load(signature->launched))
 		gc_store(signature->launched, true);
 	if (gc_load(function->readiness) == described && signature->known && !has_cluster(&function->facts) &&

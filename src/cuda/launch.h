@@ -21,7 +21,7 @@ struct gc_cuda_launch {
 	/* Filled in by gc_check_launch. Any may be NULL except `facts`. */
 	struct gc_stream *stream;
 	struct gc_context *context;	       /* that it will run in */
-	struct gc_context *home;	       /* that context's */
+	struct gc_context *root;	       /* that context's */
 	const struct gc_address_set *accepted; /* its device's */
 	struct gc_function *function; /* a CUfunction with a signature: for a kernel, its instance in `context` */
 	const struct gc_kernel_facts *facts;

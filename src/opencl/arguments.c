@@ -96,7 +96,8 @@ GC_COLD static void check_dead_value(struct gc_cl_call *call, const struct gc_cl
 {
 	struct gc_cl_object dead = gc_cl_object_snapshot(buffer);
 
-	if (dead.live || dead.kind != GC_KIND_cl_mem || dead.handle != *(const cl_mem *)args->arg_value)
+	if (dead.entry.live_kind || dead.entry.kind != GC_KIND_cl_mem ||
+	    dead.handle != *(const cl_mem *)args->arg_value)
 		return;
 	if (argument->space == GC_CL_MEMORY ||
 	    GC_CL_RUNTIME(clSetKernelArg)(args->kernel, args->arg_index, sizeof(cl_mem), NULL) == CL_SUCCESS)
@@ -105,7 +106,7 @@ GC_COLD static void check_dead_value(struct gc_cl_call *call, const struct gc_cl
 
 static bool is_held(const struct gc_cl_object *object)
 {
-	return object && gc_load(object->live) && object->counted && gc_load(object->references);
+	return object && gc_load(object->entry.live_kind) && object->counted && gc_load(object->references);
 }
 
 GC_COLD static void check_other_value(struct gc_cl_call *call, const struct clSetKernelArg_args *args,
@@ -129,15 +130,15 @@ static const struct gc_cl_object *buffer_in(struct gc_cl_call *call, const struc
 
 	const struct gc_cl_object *object =
 		argument->space == GC_CL_MEMORY ? gc_cl_object_at(handle) : gc_cl_peek(handle);
-	if (gc_likely(object && object->kind == GC_KIND_cl_mem && argument->space != GC_CL_VALUE)) {
-		if (gc_likely(gc_load(object->live)))
+	if (gc_likely(object && object->entry.kind == GC_KIND_cl_mem && argument->space != GC_CL_VALUE)) {
+		if (gc_likely(gc_load(object->entry.live_kind)))
 			return object;
 		check_dead_value(call, argument, args, object);
 	} else if (is_held(object) && argument->space == GC_CL_MEMORY) {
 		check_other_value(call, args, object);
-	} else if (is_held(object) && object->kind == GC_KIND_cl_sampler) {
+	} else if (is_held(object) && object->entry.kind == GC_KIND_cl_sampler) {
 		return object;
-	} else if (is_held(object = gc_cl_peek(args->arg_value)) && object->kind == GC_KIND_cl_mem) {
+	} else if (is_held(object = gc_cl_peek(args->arg_value)) && object->entry.kind == GC_KIND_cl_mem) {
 		report(call, args->arg_index, "is given a cl_mem itself in place of its address");
 	}
 	return NULL;
@@ -162,8 +163,8 @@ static void record(const struct gc_cl_call *call, cl_uint index, const struct gc
 		kernel->checked_at = 0;
 	argument->set = true;
 	argument->buffer = buffer;
-	argument->buffer_serial = buffer ? buffer->serial : 0;
-	argument->buffer_kind = buffer ? buffer->kind : 0;
+	argument->buffer_serial = buffer ? buffer->entry.serial : 0;
+	argument->buffer_kind = buffer ? buffer->entry.kind : 0;
 	argument->buffer_counted = buffer && buffer->counted;
 	if (gc_likely(argument->local_size == local_size))
 		return;
@@ -221,9 +222,9 @@ GC_COLD static void check_buffer(struct gc_cl_call *call, cl_uint index, const s
 {
 	struct gc_cl_object buffer = gc_cl_object_snapshot(argument->buffer);
 
-	if (buffer.serial != argument->buffer_serial)
-		buffer = (struct gc_cl_object){ .kind = argument->buffer_kind };
-	if (buffer.live)
+	if (buffer.entry.serial != argument->buffer_serial)
+		buffer = (struct gc_cl_object){ .entry.kind = argument->buffer_kind };
+	if (buffer.entry.live_kind)
 		report_context(call, index, argument->buffer);
 	else if (argument->buffer_counted)
 		report_dead(call, index, &buffer, GC_ERROR);
@@ -240,8 +241,9 @@ GC_OUT_OF_LINE static bool check_each(struct gc_cl_call *call)
 
 		if (gc_unlikely(!argument->set))
 			report(call, i, "was never set");
-		else if (buffer && gc_unlikely(gc_load(buffer->serial) != argument->buffer_serial ||
-					       !gc_load(buffer->live) || buffer->context != call->kernel->context))
+		else if (buffer &&
+			 gc_unlikely(gc_load(buffer->entry.serial) != argument->buffer_serial ||
+				     !gc_load(buffer->entry.live_kind) || buffer->context != call->kernel->context))
 			check_buffer(call, i, argument);
 		else
 			continue;

@@ -6,7 +6,7 @@
 GC_COLD static void report_bounds(struct gc_cl_call *call, const struct gc_cl_object *buffer, const char *name,
 				  uint64_t offset, uint64_t size)
 {
-	const char *kind = buffer->parent && buffer->parent->kind == GC_KIND_cl_mem ? "sub-buffer" : "buffer";
+	const char *kind = buffer->parent && buffer->parent->entry.kind == GC_KIND_cl_mem ? "sub-buffer" : "buffer";
 	uint64_t room = buffer->memory.size - gc_min(offset, buffer->memory.size);
 	struct gc_finding *finding = gc_find(&call->check, &gc_rule_out_of_bounds);
 

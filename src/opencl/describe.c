@@ -53,13 +53,13 @@ static bool describe_memory(struct gc_cl_object *draft)
 
 static bool describe(struct gc_cl_object *draft)
 {
-	if (draft->kind == GC_KIND_cl_device_id)
+	if (draft->entry.kind == GC_KIND_cl_device_id)
 		return gc_cl_describe_device(draft);
-	if (!(draft->context = gc_cl_ask_context(draft->kind, draft->handle)))
+	if (!(draft->context = gc_cl_ask_context(draft->entry.kind, draft->handle)))
 		return false;
-	if (draft->kind != GC_KIND_cl_context)
+	if (draft->entry.kind != GC_KIND_cl_context)
 		draft->parent = gc_cl_object_get(GC_KIND_cl_context, draft->context);
-	switch (draft->kind) {
+	switch (draft->entry.kind) {
 	case GC_KIND_cl_command_queue:
 		return describe_queue(draft);
 	case GC_KIND_cl_kernel:
@@ -75,7 +75,7 @@ static struct gc_cl_object *record(struct gc_cl_object *draft)
 {
 	struct gc_cl_object *object = describe(draft) ? gc_cl_object_add(draft) : NULL;
 
-	if (object && object->kind == GC_KIND_cl_command_queue)
+	if (object && object->entry.kind == GC_KIND_cl_command_queue)
 		gc_cl_object_add_device(object, object->queue.device);
 	return object;
 }
@@ -84,14 +84,14 @@ struct gc_cl_object *gc_cl_object_get(enum gc_cl_kind kind, void *handle)
 {
 	struct gc_cl_object *object = gc_cl_object_at(handle);
 
-	if (object && object->live && object->kind == kind)
+	if (object && object->entry.live_kind && object->entry.kind == kind)
 		return object;
-	return handle ? record(&(struct gc_cl_object){ .kind = kind, .handle = handle }) : NULL;
+	return handle ? record(&(struct gc_cl_object){ .entry.kind = kind, .handle = handle }) : NULL;
 }
 
 struct gc_cl_object *gc_cl_created(enum gc_cl_kind kind, void *handle)
 {
-	struct gc_cl_object draft = { .kind = kind, .handle = handle, .counted = true, .references = 1 };
+	struct gc_cl_object draft = { .entry.kind = kind, .handle = handle, .counted = true, .references = 1 };
 
 	if (!handle)
 		return NULL;
@@ -109,7 +109,7 @@ void gc_cl_enqueued(struct gc_cl_object *queue, cl_event event)
 		return;
 	}
 	gc_cl_object_add(&(struct gc_cl_object){
-		.kind = GC_KIND_cl_event,
+		.entry.kind = GC_KIND_cl_event,
 		.handle = event,
 		.counted = true,
 		.references = 1,

@@ -149,7 +149,7 @@ void gc_cl_check_refused_descendant(struct gc_cl_call *call, const struct gc_cl_
 				    const struct gc_cl_object *device, enum gc_severity ceiling)
 {
 	const struct gc_cl_object *member = owner && device ? gc_cl_member_for(owner, device) : NULL;
-	bool of_context = member && owner->kind == GC_KIND_cl_context;
+	bool of_context = member && owner->entry.kind == GC_KIND_cl_context;
 
 	if (!member || member == device)
 		return;

@@ -13,7 +13,7 @@ static const char *article(enum gc_cl_kind kind)
 void gc_cl_report_dead(struct gc_cl_call *call, const struct gc_cl_object *dead, const char *what,
 		       enum gc_severity ceiling)
 {
-	const char *kind = gc_cl_kind_names[dead->kind];
+	const char *kind = gc_cl_kind_names[dead->entry.kind];
 
 	if (gc_process_exiting()) {
 		call->check.explained = true;
@@ -25,8 +25,8 @@ void gc_cl_report_dead(struct gc_cl_call *call, const struct gc_cl_object *dead,
 		return;
 	if (call->kernel)
 		gc_say(finding, "%s: ", gc_kernel_of(finding));
-	gc_say(finding, "%s %s %s whose last reference was released", what, article(dead->kind), kind);
-	if (!dead->destroyed && dead->kind == GC_KIND_cl_event)
+	gc_say(finding, "%s %s %s whose last reference was released", what, article(dead->entry.kind), kind);
+	if (!dead->destroyed && dead->entry.kind == GC_KIND_cl_event)
 		gc_say(finding, " (GPUCHECK_ORIGINS=full shows where)");
 	gc_relate(finding, dead->destroyed, "the %s was released here", kind);
 	gc_relate(finding, dead->created, "the %s was created here", kind);
@@ -37,7 +37,7 @@ static void report_released(struct gc_cl_call *call, const struct gc_cl_object *
 {
 	GC_AUTOFREE char *what = gc_format("%s is", name);
 
-	gc_cl_report_dead(call, object, what ? what : name, gc_cl_history_ceiling(object->kind));
+	gc_cl_report_dead(call, object, what ? what : name, gc_cl_history_ceiling(object->entry.kind));
 }
 
 static void report_null(struct gc_cl_call *call, enum gc_cl_kind kind, const char *name)
@@ -58,8 +58,8 @@ static void report_wrong_kind(struct gc_cl_call *call, const struct gc_cl_object
 	if (!finding)
 		return;
 	gc_say(finding, "%s should be %s %s but is %s %s", name, article(kind), gc_cl_kind_names[kind],
-	       article(object->kind), gc_cl_kind_names[object->kind]);
-	gc_relate(finding, object->created, "the %s was created here", gc_cl_kind_names[object->kind]);
+	       article(object->entry.kind), gc_cl_kind_names[object->entry.kind]);
+	gc_relate(finding, object->created, "the %s was created here", gc_cl_kind_names[object->entry.kind]);
 	gc_submit(finding);
 }
 
@@ -76,9 +76,9 @@ GC_COLD static struct gc_cl_object *look_closer(struct gc_cl_call *call, enum gc
 	}
 	if (object.handle != handle || !object.counted || gc_cl_may_be_early(kind))
 		return gc_cl_object_get(kind, handle);
-	if (object.kind == kind && !object.live)
+	if (object.entry.kind == kind && !object.entry.live_kind)
 		report_released(call, &object, name);
-	else if (object.kind != kind && object.references)
+	else if (object.entry.kind != kind && object.references)
 		report_wrong_kind(call, &object, kind, name);
 	else
 		return gc_cl_object_get(kind, handle);
@@ -88,7 +88,7 @@ GC_COLD static struct gc_cl_object *look_closer(struct gc_cl_call *call, enum gc
 static void relate_with_context(struct gc_finding *finding, const struct gc_cl_object *object)
 {
 	const struct gc_cl_object *context = gc_cl_object_at(object->context);
-	const char *kind = gc_cl_kind_names[object->kind];
+	const char *kind = gc_cl_kind_names[object->entry.kind];
 
 	gc_relate(finding, object->created, "the %s was created here", kind);
 	if (context && context != object)
@@ -98,8 +98,8 @@ static void relate_with_context(struct gc_finding *finding, const struct gc_cl_o
 void gc_cl_report_context(struct gc_cl_call *call, const struct gc_cl_object *object, const char *name)
 {
 	const struct gc_cl_object *first = call->first;
-	cl_context one = gc_cl_ask_context(first->kind, first->handle);
-	cl_context other = gc_cl_ask_context(object->kind, object->handle);
+	cl_context one = gc_cl_ask_context(first->entry.kind, first->handle);
+	cl_context other = gc_cl_ask_context(object->entry.kind, object->handle);
 
 	if (!one || !other || one == other || call->check.explained)
 		return;
@@ -107,8 +107,8 @@ void gc_cl_report_context(struct gc_cl_call *call, const struct gc_cl_object *ob
 	struct gc_finding *finding = gc_find(&call->check, &gc_rule_cross_context_launch);
 	if (!finding)
 		return;
-	gc_say(finding, "%s is %s %s of another context than %s", name, article(object->kind),
-	       gc_cl_kind_names[object->kind], first == call->kernel ? "the kernel " : call->first_name);
+	gc_say(finding, "%s is %s %s of another context than %s", name, article(object->entry.kind),
+	       gc_cl_kind_names[object->entry.kind], first == call->kernel ? "the kernel " : call->first_name);
 	if (first == call->kernel)
 		gc_say(finding, "%s", gc_kernel_of(finding));
 	relate_with_context(finding, object);
@@ -120,7 +120,7 @@ struct gc_cl_object *gc_cl_use(struct gc_cl_call *call, enum gc_cl_kind kind, co
 {
 	struct gc_cl_object *object = gc_cl_peek(handle);
 
-	if (gc_unlikely(!object || !gc_load(object->live) || object->kind != kind) &&
+	if (gc_unlikely(!object || !gc_load(object->entry.live_kind) || object->entry.kind != kind) &&
 	    !(object = look_closer(call, kind, (void *)handle, name)))
 		return NULL;
 	if (gc_unlikely(!gc_load(object->references)) && object->counted) {
@@ -163,7 +163,7 @@ void gc_cl_check_released(struct gc_cl_call *call)
 		[GC_KIND_cl_mem] = CL_INVALID_MEM_OBJECT,
 	};
 
-	if (call->released && call->status == refusals[call->released->kind])
+	if (call->released && call->status == refusals[call->released->entry.kind])
 		report_released(call, call->released, call->released_name);
 }
 
@@ -177,7 +177,8 @@ void gc_cl_release(struct gc_cl_call *call, struct gc_cl_object *object)
 	if (gc_unlikely(!references && object->counted))
 		report_released(call, object, "the argument");
 	call->kernel = call->queue = NULL;
-	gc_cl_object_release(object, references == 1 && (object->kind != GC_KIND_cl_event || gc_options.full_origins) ?
-					     gc_stack_here() :
-					     NULL);
+	gc_cl_object_release(object,
+			     references == 1 && (object->entry.kind != GC_KIND_cl_event || gc_options.full_origins) ?
+				     gc_stack_here() :
+				     NULL);
 }

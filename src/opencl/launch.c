@@ -218,7 +218,8 @@ GC_INLINE struct gc_cl_object *held(enum gc_cl_kind kind, const void *handle)
 {
 	struct gc_cl_object *object = gc_cl_peek(handle);
 
-	if (gc_unlikely(!object) || gc_unlikely(!gc_load(object->live)) || gc_unlikely(object->kind != kind))
+	if (gc_unlikely(!object) || gc_unlikely(!gc_load(object->entry.live_kind)) ||
+	    gc_unlikely(object->entry.kind != kind))
 		return NULL;
 	return gc_likely(gc_load(object->references)) ? object : NULL;
 }

@@ -5,69 +5,33 @@
 #include "base/lock.h"
 #include "opencl/kernel.h"
 
-enum { DEAD_KEPT_PER_KIND = 4096 };
-
 const char *const gc_cl_kind_names[GC_CL_KIND_COUNT] = {
 	[GC_KIND_cl_device_id] = "device", [GC_KIND_cl_context] = "context", [GC_KIND_cl_command_queue] = "queue",
 	[GC_KIND_cl_program] = "program",  [GC_KIND_cl_kernel] = "kernel",   [GC_KIND_cl_mem] = "buffer",
 	[GC_KIND_cl_sampler] = "sampler",  [GC_KIND_cl_event] = "event",
 };
 
-struct gc_map gc_cl_objects = GC_EMPTY_MAP;
+/* A kernel that still has this buffer as an argument can then tell that its details are gone. */
+static void clear_serial(struct gc_handle_entry *entry)
+{
+	gc_store(entry->serial, 0);
+}
+
+struct gc_handle_table gc_cl_objects = { .map = GC_EMPTY_MAP, .on_recycle = clear_serial };
 
 uint64_t gc_cl_buffer_losses;
 
-static struct gc_pool records = { .size = sizeof(struct gc_cl_object) };
-static uint64_t last_serial;
-
-static struct graveyard {
-	TAILQ_HEAD(, gc_cl_object) oldest_first;
-	size_t count;
-} graveyards[GC_CL_KIND_COUNT];
-
 struct gc_cl_object *gc_cl_object_at(const void *handle)
 {
-	struct gc_cl_object *object = gc_cl_peek(handle);
-
-	if (object || !handle)
-		return object;
-
-	GC_LOCKED(GC_LOCK_STATE);
-	return gc_cl_peek(handle);
+	return handle ? gc_handle_at(&gc_cl_objects, (uintptr_t)handle) : NULL;
 }
 
 static void free_details(const struct gc_cl_object *object)
 {
-	if (object->kind == GC_KIND_cl_kernel)
+	if (object->entry.kind == GC_KIND_cl_kernel)
 		gc_cl_kernel_free(object->kernel);
-	else if (object->kind == GC_KIND_cl_device_id)
+	else if (object->entry.kind == GC_KIND_cl_device_id)
 		free(object->device);
-}
-
-static void recycle(struct gc_cl_object *object)
-{
-	if (object->node.key)
-		gc_map_remove(&gc_cl_objects, &object->node);
-	gc_store(object->serial, 0);
-	gc_pool_give(&records, object);
-}
-
-static void exhume(struct gc_cl_object *object)
-{
-	TAILQ_REMOVE(&graveyards[object->kind].oldest_first, object, link);
-	graveyards[object->kind].count--;
-	recycle(object);
-}
-
-static void bury(struct gc_cl_object *object)
-{
-	struct graveyard *graveyard = &graveyards[object->kind];
-
-	if (!graveyard->count++)
-		TAILQ_INIT(&graveyard->oldest_first);
-	TAILQ_INSERT_TAIL(&graveyard->oldest_first, object, link);
-	if (graveyard->count > DEAD_KEPT_PER_KIND)
-		exhume(TAILQ_FIRST(&graveyard->oldest_first));
 }
 
 static void let_go(struct gc_cl_object *object, const struct gc_stack *stack);
@@ -76,8 +40,8 @@ static void end_if_unused(struct gc_cl_object *object, const struct gc_stack *st
 {
 	if (object->references > 0 || object->dependants)
 		return;
-	gc_store(object->live, false);
-	if (object->kind == GC_KIND_cl_mem || object->kind == GC_KIND_cl_sampler)
+	gc_store(object->entry.live_kind, GC_CL_KIND_NONE);
+	if (object->entry.kind == GC_KIND_cl_mem || object->entry.kind == GC_KIND_cl_sampler)
 		gc_store(gc_cl_buffer_losses, gc_cl_buffer_losses + 1);
 	/* Its own last release says more than that of an event which happened to outlast it. */
 	if (!object->destroyed)
@@ -88,9 +52,9 @@ static void end_if_unused(struct gc_cl_object *object, const struct gc_stack *st
 	free_details(object);
 	let_go(object->parent, stack);
 	if (object->counted)
-		bury(object);
+		gc_handle_bury(&gc_cl_objects, &object->entry);
 	else
-		recycle(object);
+		gc_handle_drop(&gc_cl_objects, &object->entry);
 }
 
 static void let_go(struct gc_cl_object *object, const struct gc_stack *stack)
@@ -103,14 +67,14 @@ static void let_go(struct gc_cl_object *object, const struct gc_stack *stack)
 
 static void displace(struct gc_cl_object *object)
 {
-	gc_map_remove(&gc_cl_objects, &object->node);
-	if (object->live) {
+	gc_map_remove(&gc_cl_objects.map, &object->entry.node);
+	if (object->entry.live_kind) {
 		object->counted = false;
 		object->references = 0;
 		end_if_unused(object, NULL);
-	} else if (object->kind != GC_KIND_cl_mem) {
+	} else if (object->entry.kind != GC_KIND_cl_mem) {
 		/* A buffer stays, for the kernels that still have it as an argument. */
-		exhume(object);
+		gc_handle_drop(&gc_cl_objects, &object->entry);
 	}
 }
 
@@ -118,21 +82,20 @@ struct gc_cl_object *gc_cl_object_add(struct gc_cl_object *draft)
 {
 	GC_LOCKED(GC_LOCK_STATE);
 	struct gc_cl_object *old = gc_cl_peek(draft->handle);
-	bool same = old && old->live && old->kind == draft->kind;
+	bool same = old && old->entry.live_kind && old->entry.kind == draft->entry.kind;
 
 	/* Another thread has adopted it first, or it is a device's default queue, which is created only once. */
-	if (same && (!draft->counted || (old->kind == GC_KIND_cl_command_queue && old->counted && old->references))) {
+	if (same &&
+	    (!draft->counted || (old->entry.kind == GC_KIND_cl_command_queue && old->counted && old->references))) {
 		old->references += draft->counted;
 		free_details(draft);
 		return old;
 	}
 
-	draft->live = true;
-	draft->serial = ++last_serial;
-	if (draft->parent && !draft->parent->live)
+	if (draft->parent && !draft->parent->entry.live_kind)
 		draft->parent = NULL;
 
-	struct gc_cl_object *object = gc_pool_take(&records, draft);
+	struct gc_cl_object *object = gc_handle_new(&gc_cl_objects, &draft->entry, sizeof(*draft));
 	if (object && object->parent)
 		object->parent->dependants++;
 	if (old)
@@ -141,7 +104,7 @@ struct gc_cl_object *gc_cl_object_add(struct gc_cl_object *draft)
 		free_details(draft);
 		return NULL;
 	}
-	gc_map_insert(&gc_cl_objects, &object->node, (uintptr_t)object->handle);
+	gc_map_insert(&gc_cl_objects.map, &object->entry.node, (uintptr_t)object->handle);
 	return object;
 }
 
@@ -153,7 +116,7 @@ void gc_cl_object_add_device(struct gc_cl_object *object, struct gc_cl_object *d
 	for (size_t i = 0; i < devices->count; i++)
 		if (devices->items[i] == device)
 			return;
-	if (!device || !device->live || !gc_reserve(&devices->items, devices->count, sizeof(void *)))
+	if (!device || !device->entry.live_kind || !gc_reserve(&devices->items, devices->count, sizeof(void *)))
 		return;
 	devices->items[devices->count++] = device;
 	device->dependants++;
@@ -163,7 +126,7 @@ void gc_cl_object_retain(struct gc_cl_object *object)
 {
 	GC_LOCKED(GC_LOCK_STATE);
 
-	if (object && object->live)
+	if (object && object->entry.live_kind)
 		object->references++;
 }
 
@@ -171,7 +134,7 @@ void gc_cl_object_release(struct gc_cl_object *object, const struct gc_stack *st
 {
 	GC_LOCKED(GC_LOCK_STATE);
 
-	if (!object || !object->live)
+	if (!object || !object->entry.live_kind)
 		return;
 	object->references -= object->references > 0;
 	object->destroyed = stack;
@@ -182,7 +145,7 @@ void gc_cl_object_uncount(struct gc_cl_object *object)
 {
 	GC_LOCKED(GC_LOCK_STATE);
 
-	if (object && object->live)
+	if (object && object->entry.live_kind)
 		object->counted = false;
 }
 

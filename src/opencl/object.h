@@ -1,18 +1,17 @@
 /*
  * The records of OpenCL's handles. An object lives while the program has a reference to it or an object that was made
- * from it lives. Records come from a pool, so a reader needs no lock; what a live one points to is safe for as long as
- * the program may use the handle.
+ * from it lives. They are in a table from base/handles.h. What a live record points to is safe to read for as
+ * long as the program may use the handle.
  */
 #pragma once
 
-#include <sys/queue.h>
-
-#include "base/memory.h"
+#include "base/handles.h"
 #include "base/stack.h"
 #include "opencl/runtime.h"
 
 /* The wrapper generator reads these names: it checks each parameter of such a type. */
 enum gc_cl_kind {
+	GC_CL_KIND_NONE,
 	GC_KIND_cl_device_id,
 	GC_KIND_cl_context,
 	GC_KIND_cl_command_queue,
@@ -33,20 +32,16 @@ struct gc_cl_devices {
 };
 
 struct gc_cl_object {
-	struct gc_map_node node;
-	uint8_t kind;
-	bool live;
+	struct gc_handle_entry entry;
 	bool counted; /* every reference has been seen, so its end can be told. Otherwise it is just forgotten */
 	int references;
 	unsigned dependants;
-	uint64_t serial; /* tells apart the objects that have had this record */
 	void *handle;
 	cl_context context;	      /* NULL for a device */
 	struct gc_cl_object *parent;  /* that it was made from */
 	struct gc_cl_devices devices; /* a context's members, those that a program is built for, or a queue's one */
 	const struct gc_stack *created;
 	const struct gc_stack *destroyed;
-	TAILQ_ENTRY(gc_cl_object) link; /* among the dead of its kind */
 	union {
 		struct gc_cl_device *device;
 		struct gc_cl_kernel *kernel;
@@ -67,14 +62,14 @@ struct gc_cl_object {
 	};
 };
 
-extern struct gc_map gc_cl_objects;
+extern struct gc_handle_table gc_cl_objects;
 /* How many buffers have ended. */
 extern uint64_t gc_cl_buffer_losses;
 
 /* The record at that address, of any kind, live or dead. It may miss one while another thread changes the table. */
 GC_INLINE struct gc_cl_object *gc_cl_peek(const void *handle)
 {
-	return handle ? (struct gc_cl_object *)gc_map_find(&gc_cl_objects, (uintptr_t)handle) : NULL;
+	return handle ? gc_handle_peek(&gc_cl_objects, (uintptr_t)handle) : NULL;
 }
 
 /* These take GC_LOCK_STATE. */

@@ -43,7 +43,7 @@ static void join(struct gc_capture *capture, struct gc_stream *stream, struct gc
 	stream->in_capture = (struct gc_capture_member){ .next = capture->members, .forked = origin };
 	stream->unjoined = true;
 	capture->members = stream;
-	gc_store(stream->home, NULL);
+	gc_store(stream->root, NULL);
 	gc_store(stream->capture, capture);
 }
 
@@ -141,7 +141,7 @@ void gc_capture_launch(struct gc_call *call, const struct gc_cuda_launch *launch
 {
 	struct gc_object *graph = launch->stream->capture->graph;
 
-	add_node(launch->stream, graph, gc_work_of_launch(call, launch, graph->serial));
+	add_node(launch->stream, graph, gc_work_of_launch(call, launch, graph->entry.serial));
 }
 
 void gc_capture_transfers(struct gc_call *call, struct gc_stream *stream, const struct gc_transfer *transfers,
@@ -151,14 +151,14 @@ void gc_capture_transfers(struct gc_call *call, struct gc_stream *stream, const 
 
 	/* An empty copy makes no node. */
 	if (transfers->width && transfers->height && transfers->depth)
-		add_node(stream, graph, gc_work_of_transfers(call, transfers, count, graph->serial));
+		add_node(stream, graph, gc_work_of_transfers(call, transfers, count, graph->entry.serial));
 }
 
 bool gc_is_being_captured(uint64_t graph_serial)
 {
 	GC_LOCKED(GC_LOCK_STATE);
 	for (const struct gc_capture *capture = gc_captures; capture; capture = capture->next)
-		if (capture->graph->serial == graph_serial)
+		if (capture->graph->entry.serial == graph_serial)
 			return true;
 	return false;
 }

@@ -8,8 +8,8 @@ static void add_steps(struct gc_executable *executable, const struct gc_object *
 {
 	struct gc_object *child;
 
-	TAILQ_FOREACH(child, &parent->children, link) {
-		struct gc_work *work = child->kind == GC_KIND_NODE ? ((struct gc_node *)child)->work : NULL;
+	TAILQ_FOREACH(child, &parent->children, among_siblings) {
+		struct gc_work *work = child->entry.kind == GC_KIND_NODE ? ((struct gc_node *)child)->work : NULL;
 		CUgraphNode top = top_node ? top_node : gc_handle_of(child);
 
 		if (work && gc_reserve(&executable->steps, executable->count, sizeof(*executable->steps)))
@@ -41,7 +41,8 @@ static void find_outside_order(struct gc_executable *executable, CUgraph graph)
 void gc_executable_created(struct gc_call *call, CUgraphExec handle, CUgraph graph_handle)
 {
 	const struct gc_object *graph = gc_object_find(GC_KIND_CUgraph, graph_handle);
-	struct gc_executable draft = { .object = { .kind = GC_KIND_CUgraphExec, .created = gc_origin_of(call, true) } };
+	struct gc_executable draft = { .object = { .entry.kind = GC_KIND_CUgraphExec,
+						   .created = gc_origin_of(call, true) } };
 
 	find_outside_order(&draft, graph_handle);
 

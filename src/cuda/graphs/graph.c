@@ -4,7 +4,7 @@
 
 struct gc_object *gc_graph_get(CUgraph handle, struct gc_object *parent)
 {
-	struct gc_object draft = { .kind = GC_KIND_CUgraph, .parent = parent };
+	struct gc_object draft = { .entry.kind = GC_KIND_CUgraph, .parent = parent };
 	GC_LOCKED(GC_LOCK_STATE);
 
 	return parent ? gc_object_add(handle, &draft) : gc_object_adopt(handle, &draft);
@@ -14,9 +14,9 @@ struct gc_object *gc_node_added(struct gc_object *graph, CUgraphNode handle, str
 {
 	GC_LOCKED(GC_LOCK_STATE);
 
-	if (graph && graph->live_kind)
+	if (graph && graph->entry.live_kind)
 		return gc_object_add(handle,
-				     &(struct gc_node){ { .kind = GC_KIND_NODE, .parent = graph }, work }.object);
+				     &(struct gc_node){ { .entry.kind = GC_KIND_NODE, .parent = graph }, work }.object);
 	gc_work_drop(work);
 	return NULL;
 }
@@ -117,6 +117,6 @@ void gc_child_graph_added(struct gc_object *graph, CUgraphNode handle, CUgraph c
 	GC_LOCKED(GC_LOCK_STATE);
 	if (moved && !moved->parent) {
 		moved->parent = node;
-		TAILQ_INSERT_TAIL(&node->children, moved, link);
+		TAILQ_INSERT_TAIL(&node->children, moved, among_siblings);
 	}
 }

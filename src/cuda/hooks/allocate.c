@@ -7,7 +7,7 @@
 /* In the current context. */
 static struct gc_block draft_of(struct gc_call *call, enum gc_memory_kind kind, uint64_t base, uint64_t size)
 {
-	struct gc_context *context = gc_home_of(gc_context_ask(call->thread));
+	struct gc_context *context = gc_root_of(gc_context_ask(call->thread));
 
 	return (struct gc_block){
 		.base = base,

@@ -56,7 +56,7 @@ void hook_cuCtxPopCurrent(struct gc_call *call, const struct cuCtxPopCurrent_arg
 static void start_afresh(struct gc_context *ended)
 {
 	gc_faults_rearm();
-	if (ended && ended->home == ended)
+	if (ended && ended->root == ended)
 		gc_peer_access_end(ended);
 }
 

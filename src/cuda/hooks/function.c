@@ -56,7 +56,7 @@ void hook_cuKernelGetFunction(struct gc_call *call, const struct cuKernelGetFunc
 		succeeded ? gc_function_get(args->kernel) : gc_object_find(GC_KIND_CUkernel, args->kernel);
 	struct gc_context *context = gc_context_ask(call->thread);
 
-	if (!kernel || !context || kernel->object.kind != GC_KIND_CUkernel)
+	if (!kernel || !context || kernel->object.entry.kind != GC_KIND_CUkernel)
 		return;
 	if (succeeded)
 		gc_kernel_instantiated(call, *args->pFunc, kernel, context);

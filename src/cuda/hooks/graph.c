@@ -52,7 +52,7 @@ bool accept_cuGraphLaunch(const struct gc_call *call, const struct cuGraphLaunch
 
 	if (gc_unlikely(!stream || !executable || !gc_executable_is_clean(executable) || !executable->use_id ||
 			executable->uses_ordered_memory || executable->orders_unseen ||
-			executable->last_stream != stream->object.serial))
+			executable->last_stream != stream->object.entry.serial))
 		return false;
 	gc_history_describe(gc_history_next(thread), &executable->object, stream, gc_order_count(&stream->order));
 	gc_history_commit(thread);
@@ -62,9 +62,9 @@ bool accept_cuGraphLaunch(const struct gc_call *call, const struct cuGraphLaunch
 /* A launch or upload also follows the executable's earlier ones, on whichever stream. */
 static void follow_earlier_launches(struct gc_executable *executable, struct gc_stream *stream)
 {
-	uint64_t earlier = __atomic_exchange_n(&executable->last_stream, stream->object.serial, __ATOMIC_RELAXED);
+	uint64_t earlier = __atomic_exchange_n(&executable->last_stream, stream->object.entry.serial, __ATOMIC_RELAXED);
 
-	if (earlier && earlier != stream->object.serial)
+	if (earlier && earlier != stream->object.entry.serial)
 		gc_order_wait_unseen(stream, false);
 }
 

@@ -30,6 +30,6 @@ void hook_cuStreamGetCtx_v1(struct gc_call *call, const struct cuStreamGetCtx_v1
 {
 	const struct gc_object *stream = gc_forward(call) ? gc_object_find(GC_KIND_CUstream, args->hStream) : NULL;
 
-	if (stream && stream->context && stream->context->object.kind == GC_KIND_CUgreenCtx)
+	if (stream && stream->context && stream->context->object.entry.kind == GC_KIND_CUgreenCtx)
 		gc_green_converted(call, *args->pctx, gc_handle_of(&stream->context->object));
 }

@@ -304,7 +304,8 @@ struct gc_block gc_block_snapshot(const struct gc_block *block, char **name, cha
 	if (name)
 		*name = block->pins ? gc_strdup(block->name) : NULL;
 	if (last_kernel)
-		*last_kernel =
-			kernel && kernel->object.serial == block->last_kernel_serial ? gc_strdup(kernel->name) : NULL;
+		*last_kernel = kernel && kernel->object.entry.serial == block->last_kernel_serial ?
+				       gc_strdup(kernel->name) :
+				       NULL;
 	return *block;
 }

@@ -15,7 +15,7 @@ GC_INLINE void gc_history_describe(struct gc_past_launch *next, const struct gc_
 	next->object = object;
 	next->stream = stream;
 	next->position = position;
-	next->serial = object->serial;
+	next->serial = object->entry.serial;
 	next->ticks = gc_peek(gc_ticks);
 }
 

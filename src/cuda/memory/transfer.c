@@ -98,7 +98,7 @@ static bool host_waits(const struct gc_call *call, const struct gc_transfer *tra
 
 static void record_use(struct gc_block *allocation, struct gc_stream *stream)
 {
-	if (gc_copy_needs_order(allocation, stream->object.context->home) && !allocation->freed)
+	if (gc_copy_needs_order(allocation, stream->object.context->root) && !allocation->freed)
 		gc_record_use(allocation, stream, gc_order_stamp(stream), NULL);
 }
 
@@ -134,8 +134,8 @@ bool gc_accept_transfer(const struct gc_call *call, CUstream handle, struct gc_t
 	struct gc_stream *stream = call->api->async ? gc_ordinary_stream(call, handle) : NULL;
 
 	if (gc_unlikely(!stream || !gc_transfer_passes(&transfer) || host_waits(call, &transfer) ||
-			gc_copy_needs_order(transfer.destination.allocation, stream->home) ||
-			gc_copy_needs_order(transfer.source.allocation, stream->home)))
+			gc_copy_needs_order(transfer.destination.allocation, stream->root) ||
+			gc_copy_needs_order(transfer.source.allocation, stream->root)))
 		return false;
 	gc_order_count(&stream->order);
 	return true;

@@ -41,9 +41,9 @@ void gc_peer_access_set(struct gc_context *from, const struct gc_device *owner, 
 	_Atomic uint16_t *grants = &peer_grants[from->device->ordinal][owner->ordinal];
 
 	if (enabled)
-		__atomic_or_fetch(&from->home->peers, owner->bit, __ATOMIC_RELAXED);
+		__atomic_or_fetch(&from->root->peers, owner->bit, __ATOMIC_RELAXED);
 	else
-		__atomic_and_fetch(&from->home->peers, ~owner->bit, __ATOMIC_RELAXED);
+		__atomic_and_fetch(&from->root->peers, ~owner->bit, __ATOMIC_RELAXED);
 	if (enabled && *grants < UINT16_MAX)
 		++*grants;
 	if (!enabled && *grants && !--*grants)
@@ -64,7 +64,7 @@ struct gc_memory_pool *gc_memory_pool_get(CUmemoryPool handle)
 		return pool;
 
 	GC_LOCKED(GC_LOCK_STATE);
-	return gc_object_adopt(handle, &(struct gc_memory_pool){ .object.kind = GC_KIND_CUmemoryPool }.object);
+	return gc_object_adopt(handle, &(struct gc_memory_pool){ .object.entry.kind = GC_KIND_CUmemoryPool }.object);
 }
 
 /* A query that fails counts as access. */
@@ -82,7 +82,7 @@ GC_COLD static bool ask_access(const struct gc_block *block, int device)
 	case GC_MEMORY_MAPPING:
 		return GC_DRIVER(cuMemGetAccess)(&flags, &location, block->base) != CUDA_SUCCESS || flags;
 	case GC_MEMORY_STREAM_ORDERED:
-		if (!pool || !pool->object.live_kind || block->device == device ||
+		if (!pool || !pool->object.entry.live_kind || block->device == device ||
 		    gc_load(pool->reached_by) >> device & 1)
 			return true;
 		if (GC_DRIVER(cuMemPoolGetAccess)(&pool_flags, gc_handle_of(&pool->object), &location) ==

@@ -92,7 +92,7 @@ static bool was_broken(const struct gc_call *call, const struct gc_capture *capt
 	if (capture->origin->role == GC_STREAM_PER_THREAD && capture->thread != call->thread)
 		return is_capture_error(call->result) &&
 		       (capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL || !call->api->probe);
-	return capture->origin->object.live_kind &&
+	return capture->origin->object.entry.live_kind &&
 	       gc_capture_status(capture->origin) == CU_STREAM_CAPTURE_STATUS_INVALIDATED;
 }
 
@@ -149,7 +149,7 @@ static const struct gc_stream *unjoined_member(const struct gc_capture *capture,
 		found && found->in_capture.last_node ?
 			(const struct gc_node *)gc_object_peek(gc_key(GC_KIND_NODE, found->in_capture.last_node)) :
 			NULL;
-	if (node && node->object.live_kind == GC_KIND_NODE && node->work && node->work->function)
+	if (node && node->object.entry.live_kind == GC_KIND_NODE && node->work && node->work->function)
 		*last_kernel = gc_strdup(node->work->function->name);
 	return found;
 }

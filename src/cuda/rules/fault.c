@@ -62,7 +62,7 @@ static const struct gc_context *context_of(const struct gc_past_launch *launch)
 {
 	const struct gc_context *context = launch->stream->object.context;
 
-	return context ? context->home : launch->object->context;
+	return context ? context->root : launch->object->context;
 }
 
 static uint64_t ticks_of(const struct gc_past_launch *launch)
@@ -76,7 +76,7 @@ static void add_if_pending(struct lineup *lineup, struct gc_past_launch launch, 
 {
 	const struct gc_context *context = launch.object && launch.stream ? context_of(&launch) : NULL;
 
-	if (!context || !launch.object->pins || (uint32_t)launch.object->serial != launch.serial ||
+	if (!context || !launch.object->entry.pins || (uint32_t)launch.object->entry.serial != launch.serial ||
 	    context->order.synced_at > ticks_of(&launch) || launch.position <= launch.stream->order.finished ||
 	    !gc_reserve(&lineup->suspects, lineup->count, sizeof(*lineup->suspects)))
 		return;
@@ -267,7 +267,7 @@ void gc_report_fault(struct gc_call *call, CUresult fault, bool exact)
 
 	struct lineup lineup = gather(exact ? call->thread : NULL);
 	for (struct suspect *suspect = lineup.suspects; suspect < lineup.suspects + lineup.count; suspect++) {
-		if (suspect->launch.object->kind == GC_KIND_CUfunction)
+		if (suspect->launch.object->entry.kind == GC_KIND_CUfunction)
 			examine_kernel(suspect, fault);
 		else if (fault == CUDA_ERROR_ILLEGAL_ADDRESS)
 			examine_graph(suspect);

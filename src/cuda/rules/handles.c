@@ -34,8 +34,8 @@ static void report_wrong_kind(struct gc_check *check, const struct gc_object *ob
 	if (!finding)
 		return;
 	gc_say(finding, "%s should be %s %s but is %s %s, from %s", name, article(kind), gc_kinds[kind].name,
-	       article(object->kind), gc_kinds[object->kind].name, gc_origin_api(&object->created));
-	gc_relate(finding, object->created.stack, "the %s was created here", gc_kinds[object->kind].name);
+	       article(object->entry.kind), gc_kinds[object->entry.kind].name, gc_origin_api(&object->created));
+	gc_relate(finding, object->created.stack, "the %s was created here", gc_kinds[object->entry.kind].name);
 	gc_submit(finding);
 }
 
@@ -44,16 +44,16 @@ static char *copy_dead(const struct gc_object *object, struct gc_object *copy)
 {
 	GC_LOCKED(GC_LOCK_STATE);
 	*copy = *object;
-	if (object->kind == GC_KIND_CUstream)
+	if (object->entry.kind == GC_KIND_CUstream)
 		return gc_strdup(((const struct gc_stream *)object)->name);
-	return gc_is_function(object->kind) ? gc_strdup(((const struct gc_function *)object)->name) : NULL;
+	return gc_is_function(object->entry.kind) ? gc_strdup(((const struct gc_function *)object)->name) : NULL;
 }
 
 void gc_report_dead(struct gc_check *check, const struct gc_object *object, const char *what)
 {
 	struct gc_object dead;
 	GC_AUTOFREE char *name = copy_dead(object, &dead);
-	const char *kind = gc_kinds[dead.kind].name;
+	const char *kind = gc_kinds[dead.entry.kind].name;
 
 	if (gc_process_exiting()) {
 		check->explained = true;
@@ -68,13 +68,13 @@ void gc_report_dead(struct gc_check *check, const struct gc_object *object, cons
 	if (readable)
 		gc_say(finding, "%s the %s %s, which", what, kind, readable);
 	else
-		gc_say(finding, "%s %s %s that", what, article(dead.kind), kind);
+		gc_say(finding, "%s %s %s that", what, article(dead.entry.kind), kind);
 	gc_say(finding, " was destroyed by %s", gc_origin_api(&dead.destroyed));
 	if (!dead.destroyed.stack)
 		gc_say(finding, " (GPUCHECK_ORIGINS=full shows where)");
 	gc_relate(finding, dead.destroyed.stack, "the %s was destroyed here", kind);
 	gc_relate(finding, dead.created.stack, "the %s was %s here", kind,
-		  gc_is_function(dead.kind) ? "obtained" : "created");
+		  gc_is_function(dead.entry.kind) ? "obtained" : "created");
 	gc_submit(finding);
 }
 
@@ -82,15 +82,15 @@ void gc_report_dead(struct gc_check *check, const struct gc_object *object, cons
 static bool reborn_unseen(const struct gc_call *call, const struct gc_object *dead, const void *handle)
 {
 	/* The driver refuses a dead function, but can crash on a dead kernel. */
-	if (dead->kind == GC_KIND_CUkernel && dead->created.api && !gc_made_by_nvidia_library(gc_stack_here()))
+	if (dead->entry.kind == GC_KIND_CUkernel && dead->created.api && !gc_made_by_nvidia_library(gc_stack_here()))
 		return false;
-	if (gc_is_function(dead->kind))
+	if (gc_is_function(dead->entry.kind))
 		return gc_function_ask(handle);
-	if (dead->kind == GC_KIND_CUcontext)
+	if (dead->entry.kind == GC_KIND_CUcontext)
 		return gc_context_get((CUcontext)handle);
 	if (!dead->created.api || !dead->destroyed.api)
 		return true;
-	return (dead->kind == GC_KIND_CUmodule || dead->kind == GC_KIND_CUlibrary) &&
+	return (dead->entry.kind == GC_KIND_CUmodule || dead->entry.kind == GC_KIND_CUlibrary) &&
 	       (gc_is_nvidia_library(call->caller) || gc_is_runtime(call->caller));
 }
 
@@ -102,11 +102,11 @@ static bool may_be_probed(const struct gc_call *call, enum gc_kind kind)
 
 static bool dead_is_usable(struct gc_call *call, const struct gc_object *dead, const void *handle, const char *name)
 {
-	if (may_be_probed(call, dead->kind))
+	if (may_be_probed(call, dead->entry.kind))
 		return false;
 	if (reborn_unseen(call, dead, handle)) {
-		if (!gc_is_function(dead->kind))
-			gc_handed_out(dead->kind, handle);
+		if (!gc_is_function(dead->entry.kind))
+			gc_handed_out(dead->entry.kind, handle);
 		return true;
 	}
 
@@ -129,9 +129,9 @@ bool gc_usable(struct gc_call *call, enum gc_kind kind, const void *handle, cons
 	if (!object)
 		return true;
 	/* Most calls that take a CUfunction also take a CUkernel, and the rest refuse it cleanly. */
-	if (object->kind == kind || (gc_is_function(object->kind) && gc_is_function(kind)))
-		return object->live_kind || dead_is_usable(call, object, handle, name);
-	if (!object->live_kind || !object->created.api)
+	if (object->entry.kind == kind || (gc_is_function(object->entry.kind) && gc_is_function(kind)))
+		return object->entry.live_kind || dead_is_usable(call, object, handle, name);
+	if (!object->entry.live_kind || !object->created.api)
 		return true;
 	if (!may_be_probed(call, kind))
 		report_wrong_kind(&call->check, object, kind, name);

@@ -20,7 +20,7 @@ GC_INLINE void *gc_cached(enum gc_kind kind, const void *handle)
 {
 	struct gc_object *object = gc_object_peek(gc_key(kind, handle));
 
-	return gc_likely(object && gc_peek(object->live_kind) == kind) ? object : NULL;
+	return gc_likely(object && gc_peek(object->entry.live_kind) == kind) ? object : NULL;
 }
 
 /* gc_usable, with the common case inline. Returns the live record, or NULL, also for a default stream or context. */
@@ -40,7 +40,7 @@ GC_INLINE struct gc_stream *gc_use_stream(struct gc_call *call, CUstream handle)
 {
 	struct gc_object *object = gc_object_peek(gc_stream_key(call, handle));
 
-	if (gc_likely(object && object->live_kind == GC_KIND_CUstream))
+	if (gc_likely(object && object->entry.live_kind == GC_KIND_CUstream))
 		return (struct gc_stream *)object;
 	return gc_usable(call, GC_KIND_CUstream, handle, "hStream") ? gc_stream_ask(call, handle) : NULL;
 }

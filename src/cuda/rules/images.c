@@ -104,6 +104,6 @@ void gc_check_missing_code(struct gc_call *call, const struct gc_object *object,
 	say_contents(finding, call->result, &image, subject.device);
 	if (source)
 		gc_relate(finding, source->object.created.stack, "the %s was loaded here",
-			  gc_kinds[source->object.kind].name);
+			  gc_kinds[source->object.entry.kind].name);
 	gc_submit(finding);
 }

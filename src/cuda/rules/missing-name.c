@@ -59,7 +59,7 @@ void gc_check_missing_name(struct gc_call *call, const struct gc_object *source,
 	if (gc_image_next(&image, &cursor, &code))
 		gc_code_kernels(&code, NULL, consider, &offer);
 	gc_say(finding, "%s failed with CUDA_ERROR_NOT_FOUND: the %s has no kernel '%s'", call->check.api,
-	       gc_kinds[source->kind].name, name);
+	       gc_kinds[source->entry.kind].name, name);
 	for (size_t i = 0; i < OFFERED_NAMES; i++) {
 		if (offer.names[i])
 			gc_say(finding, "%s%s", i ? ", " : "; the nearest are ", offer.names[i]);
@@ -67,6 +67,6 @@ void gc_check_missing_name(struct gc_call *call, const struct gc_object *source,
 	}
 	gc_advise(finding, "Ask for a C++ kernel by its mangled name, or declare it extern \"C\".");
 	gc_datum(finding, "result", call->result);
-	gc_relate(finding, source->created.stack, "the %s was loaded here", gc_kinds[source->kind].name);
+	gc_relate(finding, source->created.stack, "the %s was loaded here", gc_kinds[source->entry.kind].name);
 	gc_submit(finding);
 }

@@ -35,7 +35,7 @@ static struct history history_of(const struct gc_cuda_launch *launch)
 	GC_FOREACH_OBJECT(object) {
 		const struct gc_function *other = (const struct gc_function *)object;
 
-		if (gc_is_function(object->live_kind) && name && other->name && strcmp(other->name, name) == 0)
+		if (gc_is_function(object->entry.live_kind) && name && other->name && strcmp(other->name, name) == 0)
 			consider(&history, launch, other);
 	}
 	return history;

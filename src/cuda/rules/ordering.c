@@ -29,7 +29,7 @@ void gc_record_use(struct gc_block *block, const struct gc_stream *stream, gc_st
 	if (uses)
 		gc_stamp_raise(&uses->lanes[earlier % GC_LANES], earlier);
 	gc_store(block->last_kernel, kernel);
-	gc_store(block->last_kernel_serial, kernel ? kernel->object.serial : 0);
+	gc_store(block->last_kernel_serial, kernel ? kernel->object.entry.serial : 0);
 }
 
 GC_COLD static struct gc_finding *begin(struct gc_check *check, enum gc_severity ceiling)

@@ -2,12 +2,12 @@
 
 #include "cuda/graphs/executable.h"
 
-/* Whether a copy or fill in the context `home` is a use to record. Freeing pinned memory waits for its own context
+/* Whether a copy or fill in the context `root` is a use to record. Freeing pinned memory waits for its own context
  * only. */
-GC_INLINE bool gc_copy_needs_order(const struct gc_block *allocation, const struct gc_context *home)
+GC_INLINE bool gc_copy_needs_order(const struct gc_block *allocation, const struct gc_context *root)
 {
 	return allocation && (allocation->kind == GC_MEMORY_STREAM_ORDERED ||
-			      (gc_is_host_memory(allocation) && allocation->context != home));
+			      (gc_is_host_memory(allocation) && allocation->context != root));
 }
 
 void gc_check_launch_order(struct gc_check *check, const struct gc_cuda_launch *launch, struct gc_slot slot,

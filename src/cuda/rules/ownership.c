@@ -63,15 +63,15 @@ bool gc_check_ownership(struct gc_check *check, const struct gc_cuda_launch *lau
 {
 	const struct gc_context *owner = launch->function->object.context;
 
-	if (gc_likely(owner == launch->home))
+	if (gc_likely(owner == launch->root))
 		return true;
 	if (!check)
-		return !owner && gc_peek(launch->function->ran_in) == launch->home;
+		return !owner && gc_peek(launch->function->ran_in) == launch->root;
 	/* Where it ran before is only a hint, for an unseen function may have been replaced unseen. */
 	if (!owner && check->pass == GC_PASS_REFUSED &&
 	    GC_CONTAINER(check, struct gc_call, check)->result == CUDA_ERROR_INVALID_HANDLE)
 		owner = gc_peek(launch->function->ran_in);
-	if (owner && owner != launch->home && launch->stream)
+	if (owner && owner != launch->root && launch->stream)
 		report_launch(check, launch, owner);
 	return false;
 }
@@ -81,7 +81,7 @@ void gc_check_event_context(struct gc_check *check, const struct gc_object *even
 {
 	const struct gc_context *owner = event->context;
 
-	if (gc_likely(owner == context->home) || !owner || !known_apart(check, owner, context))
+	if (gc_likely(owner == context->root) || !owner || !known_apart(check, owner, context))
 		return;
 
 	struct gc_finding *finding = gc_find_at_most(check, &gc_rule_cross_context_event, gc_history_ceiling());

@@ -27,7 +27,7 @@ static struct gc_context *add(const void *handle, struct gc_context *draft)
 static struct gc_context *add_primary(CUcontext handle, struct gc_device *device, struct gc_origin origin)
 {
 	struct gc_context draft = {
-		.object = { .kind = GC_KIND_CUcontext, .created = origin },
+		.object = { .entry.kind = GC_KIND_CUcontext, .created = origin },
 		.device = device,
 		.multiprocessors = device->multiprocessors,
 	};
@@ -82,7 +82,7 @@ static struct gc_context *adopt(CUcontext handle)
 	if (primary && gc_handle_of(&primary->object) == handle)
 		return primary;
 	return add(handle,
-		   &(struct gc_context){ .object.kind = GC_KIND_CUcontext, .device = device, .uncertain = true });
+		   &(struct gc_context){ .object.entry.kind = GC_KIND_CUcontext, .device = device, .uncertain = true });
 }
 
 struct gc_context *gc_context_get(CUcontext handle)
@@ -104,7 +104,7 @@ struct gc_context *gc_context_ask(struct gc_thread *thread)
 void gc_context_created(struct gc_call *call, CUcontext handle, CUdevice ordinal)
 {
 	add(handle, &(struct gc_context){
-			    .object = { .kind = GC_KIND_CUcontext, .created = gc_origin_of(call, true) },
+			    .object = { .entry.kind = GC_KIND_CUcontext, .created = gc_origin_of(call, true) },
 			    .device = gc_device_get(ordinal),
 		    });
 }
@@ -141,9 +141,9 @@ void gc_green_created(struct gc_call *call, const void *handle, CUdevice ordinal
 	struct gc_context *primary = device ? primary_of(device) : NULL;
 
 	add(handle, &(struct gc_context){
-			    .object = { .kind = GC_KIND_CUgreenCtx, .created = gc_origin_of(call, true) },
+			    .object = { .entry.kind = GC_KIND_CUgreenCtx, .created = gc_origin_of(call, true) },
 			    .device = device,
-			    .home = primary,
+			    .root = primary,
 			    .multiprocessors = multiprocessors,
 			    .green = true,
 			    .uncertain = !primary,
@@ -160,7 +160,7 @@ void gc_green_converted(struct gc_call *call, CUcontext handle, const void *gree
 
 	struct gc_context draft = *green;
 	draft.object = (struct gc_object){
-		.kind = GC_KIND_CUcontext,
+		.entry.kind = GC_KIND_CUcontext,
 		.parent = &green->object,
 		.created = green->object.created,
 	};
@@ -169,11 +169,11 @@ void gc_green_converted(struct gc_call *call, CUcontext handle, const void *gree
 
 bool gc_context_visit(const struct gc_context *context)
 {
-	CUcontext wanted = gc_handle_of(&context->home->object);
+	CUcontext wanted = gc_handle_of(&context->root->object);
 	CUcontext current = NULL;
 
 	GC_DRIVER(cuCtxGetCurrent)(&current);
-	return current != wanted && context->home->object.kind == GC_KIND_CUcontext &&
+	return current != wanted && context->root->object.entry.kind == GC_KIND_CUcontext &&
 	       GC_DRIVER(cuCtxPushCurrent_v2)(wanted) == CUDA_SUCCESS;
 }
 
@@ -189,8 +189,8 @@ void gc_context_on_birth(struct gc_object *object)
 {
 	struct gc_context *context = (struct gc_context *)object;
 
-	if (!context->home)
-		gc_store(context->home, context);
+	if (!context->root)
+		gc_store(context->root, context);
 }
 
 void gc_context_on_death(struct gc_object *object)
@@ -199,7 +199,7 @@ void gc_context_on_death(struct gc_object *object)
 
 	if (context->device->primary == context)
 		gc_store(context->device->primary, NULL);
-	if (context->home == context)
+	if (context->root == context)
 		gc_order_context_done(context);
 	gc_objects_kill_in(context, UINT64_MAX, &object->destroyed);
 	gc_blocks_free_with(object, &object->destroyed);

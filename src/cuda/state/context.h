@@ -9,17 +9,17 @@ struct gc_context {
 	struct gc_object object;
 	struct gc_device *device;
 	/* Owns the modules, events and memory made here: the primary context for a green one, otherwise itself. */
-	struct gc_context *home;
+	struct gc_context *root;
 	uint64_t peers; /* the devices that it has enabled access to */
 	unsigned multiprocessors;
 	bool green;
 	bool uncertain;		       /* never seen created, so it may be a green context in disguise */
-	struct gc_context_order order; /* only a home's is used */
+	struct gc_context_order order; /* only a root's is used */
 };
 
-static inline struct gc_context *gc_home_of(struct gc_context *context)
+static inline struct gc_context *gc_root_of(struct gc_context *context)
 {
-	return context ? context->home : NULL;
+	return context ? context->root : NULL;
 }
 
 /* Any of these returns NULL for what the driver does not know. None may be called under a lock. */

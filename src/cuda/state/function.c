@@ -24,11 +24,12 @@ static struct gc_function *recorded(const void *handle, const struct gc_object *
 {
 	struct gc_function *known = (struct gc_function *)gc_object_peek((uintptr_t)handle);
 
-	if (!known || known->object.live_kind != draft->kind)
+	if (!known || known->object.entry.live_kind != draft->entry.kind)
 		return NULL;
 
 	const struct gc_object *parent = known->object.parent;
-	bool moved = parent && draft->parent && parent != draft->parent && parent->kind == draft->parent->kind;
+	bool moved =
+		parent && draft->parent && parent != draft->parent && parent->entry.kind == draft->parent->entry.kind;
 	bool renamed = name && known->name && strcmp(known->name, name) != 0;
 	return moved || renamed || (draft->context && known->object.context != draft->context) ? NULL : known;
 }
@@ -36,7 +37,7 @@ static struct gc_function *recorded(const void *handle, const struct gc_object *
 static struct gc_function *record(struct gc_call *call, const void *handle, struct gc_object draft, const char *name)
 {
 	if (!name)
-		name = ask_name(draft.kind, handle);
+		name = ask_name(draft.entry.kind, handle);
 	gc_lock(GC_LOCK_STATE);
 	struct gc_function *known = recorded(handle, &draft, name);
 	gc_unlock(GC_LOCK_STATE);
@@ -54,7 +55,7 @@ static struct gc_function *record(struct gc_call *call, const void *handle, stru
 struct gc_function *gc_function_obtained(struct gc_call *call, enum gc_kind kind, const void *handle,
 					 struct gc_object *parent, const char *name)
 {
-	struct gc_object draft = { .kind = kind, .context = parent ? parent->context : NULL, .parent = parent };
+	struct gc_object draft = { .entry.kind = kind, .context = parent ? parent->context : NULL, .parent = parent };
 
 	return record(call, handle, draft, name);
 }
@@ -63,8 +64,8 @@ struct gc_function *gc_kernel_instantiated(struct gc_call *call, CUfunction hand
 					   struct gc_context *context)
 {
 	struct gc_object draft = {
-		.kind = GC_KIND_CUfunction,
-		.context = context->home,
+		.entry.kind = GC_KIND_CUfunction,
+		.context = context->root,
 		.parent = &kernel->object,
 		.created = kernel->object.created,
 	};
@@ -109,7 +110,7 @@ struct gc_function *gc_function_get(const void *handle)
 
 	if (!object)
 		return handle ? gc_function_ask(handle) : NULL;
-	if (!gc_is_function(object->live_kind))
+	if (!gc_is_function(object->entry.live_kind))
 		return NULL;
 	return (struct gc_function *)object;
 }
@@ -140,7 +141,7 @@ static bool would_change(const struct gc_kernel_facts *facts, CUfunction_attribu
 
 void gc_function_changed(struct gc_function *function, CUfunction_attribute attribute, int value)
 {
-	if (function->object.kind == GC_KIND_CUfunction) {
+	if (function->object.entry.kind == GC_KIND_CUfunction) {
 		if (would_change(&function->facts, attribute, value))
 			gc_store(function->readiness, GC_UNDESCRIBED);
 		return;
@@ -165,7 +166,7 @@ static struct gc_opt_in *opt_in_on(const struct gc_function *function, const str
 /* A function's own opt-in overrides its kernel's. Under GC_LOCK_STATE. */
 static void set_limit(struct gc_function *function, const struct gc_device *device, unsigned bytes)
 {
-	if (function->object.kind == GC_KIND_CUkernel) {
+	if (function->object.entry.kind == GC_KIND_CUkernel) {
 		struct gc_function *instance = device ? function->instances[device->ordinal % GC_INSTANCE_SLOTS] : NULL;
 
 		if (!instance || instance->kernel != function || instance->object.context->device != device ||
@@ -206,7 +207,7 @@ void gc_function_on_recycle(struct gc_object *object)
 		next = opt_in->next;
 		free(opt_in);
 	}
-	if (object->kind == GC_KIND_CUfunction)
+	if (object->entry.kind == GC_KIND_CUfunction)
 		gc_signature_free(function->signature);
 	free(function->name);
 	function->name = NULL;
@@ -216,6 +217,6 @@ void gc_function_on_death(struct gc_object *object)
 {
 	gc_store(((struct gc_function *)object)->kernel, NULL);
 	/* Beyond the table's own, pins are graphs'. */
-	if (object->pins > 1)
+	if (object->entry.pins > 1)
 		gc_store(gc_graph_losses, gc_graph_losses + 1);
 }

@@ -54,13 +54,13 @@ struct gc_function *gc_function_ask(const void *handle);
 /* The live function or kernel, adopted if it was never seen. NULL if it is dead or neither. */
 struct gc_function *gc_function_get(const void *handle);
 
-/* A kernel's function in the context `home`, on that device, from the cache only. */
-GC_INLINE struct gc_function *gc_kernel_cached_instance(const struct gc_function *kernel, const struct gc_context *home,
+/* A kernel's function in the context `root`, on that device, from the cache only. */
+GC_INLINE struct gc_function *gc_kernel_cached_instance(const struct gc_function *kernel, const struct gc_context *root,
 							unsigned ordinal)
 {
 	struct gc_function *function = gc_load(kernel->instances[ordinal % GC_INSTANCE_SLOTS]);
 
-	return function && gc_load(function->object.context) == home && gc_peek(function->kernel) == kernel ? function :
+	return function && gc_load(function->object.context) == root && gc_peek(function->kernel) == kernel ? function :
 													      NULL;
 }
 

@@ -10,8 +10,8 @@ void *gc_created(struct gc_call *call, enum gc_kind kind, const void *handle)
 {
 	struct gc_object *draft = memset(alloca(gc_kinds[kind].size), 0, gc_kinds[kind].size);
 
-	draft->kind = kind;
-	draft->context = gc_kinds[kind].has_context ? gc_home_of(gc_context_ask(call->thread)) : NULL;
+	draft->entry.kind = kind;
+	draft->context = gc_kinds[kind].has_context ? gc_root_of(gc_context_ask(call->thread)) : NULL;
 	draft->created = gc_origin_of(call, !gc_kinds[kind].frequent);
 
 	GC_LOCKED(GC_LOCK_STATE);
@@ -27,7 +27,7 @@ void gc_destroyed(struct gc_call *call, struct gc_ref doomed)
 
 	struct gc_origin origin = gc_origin_of(call, !gc_kinds[doomed.kind].frequent);
 	GC_LOCKED(GC_LOCK_STATE);
-	if (object->serial == doomed.serial)
+	if (object->entry.serial == doomed.serial)
 		gc_object_kill(object, &origin);
 }
 
@@ -38,6 +38,6 @@ void gc_handed_out(enum gc_kind kind, const void *handle)
 
 	GC_LOCKED(GC_LOCK_STATE);
 	struct gc_object *stale = gc_object_peek(gc_key(kind, handle));
-	if (stale && stale->live_kind != kind)
+	if (stale && stale->entry.live_kind != kind)
 		gc_object_forget(stale);
 }

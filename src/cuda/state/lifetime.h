@@ -17,7 +17,7 @@ GC_INLINE struct gc_ref gc_ref_to(enum gc_kind kind, const void *handle)
 {
 	struct gc_object *object = gc_object_find(kind, handle);
 
-	return (struct gc_ref){ object, object ? object->serial : 0, kind };
+	return (struct gc_ref){ object, object ? object->entry.serial : 0, kind };
 }
 
 /* The rest of the kind's record starts as zeros. */

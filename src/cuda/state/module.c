@@ -70,10 +70,10 @@ static void keep_image(struct gc_code_module *module, const void *address)
 void gc_module_loaded_from(struct gc_call *call, enum gc_kind kind, const void *handle, const void *address,
 			   const char *path)
 {
-	struct gc_code_module draft = { .object = { .kind = kind, .created = gc_origin_of(call, true) } };
+	struct gc_code_module draft = { .object = { .entry.kind = kind, .created = gc_origin_of(call, true) } };
 
 	if (kind == GC_KIND_CUmodule)
-		draft.object.context = gc_home_of(gc_context_ask(call->thread));
+		draft.object.context = gc_root_of(gc_context_ask(call->thread));
 	draft.from_nvidia = gc_made_by_nvidia_library(draft.object.created.stack);
 	if (address) {
 		keep_image(&draft, address);
@@ -90,13 +90,13 @@ void gc_library_instantiated(struct gc_call *call, CUmodule handle, CUlibrary li
 {
 	struct gc_object *parent = gc_object_find(GC_KIND_CUlibrary, library);
 	const struct gc_object *known = gc_object_find(GC_KIND_CUmodule, handle);
-	struct gc_context *context = gc_home_of(gc_context_ask(call->thread));
+	struct gc_context *context = gc_root_of(gc_context_ask(call->thread));
 
 	if (known && known->parent == parent && known->context == context)
 		return;
 
 	struct gc_code_module draft = {
-		.object = { .kind = GC_KIND_CUmodule,
+		.object = { .entry.kind = GC_KIND_CUmodule,
 			    .context = context,
 			    .parent = parent,
 			    .created = gc_origin_of(call, true) },
@@ -109,7 +109,7 @@ const struct gc_code_module *gc_source_of(const struct gc_object *object)
 {
 	while (object && object->parent)
 		object = object->parent;
-	if (!object || (object->live_kind != GC_KIND_CUmodule && object->live_kind != GC_KIND_CUlibrary))
+	if (!object || (object->entry.live_kind != GC_KIND_CUmodule && object->entry.live_kind != GC_KIND_CUlibrary))
 		return NULL;
 	return (const struct gc_code_module *)object;
 }

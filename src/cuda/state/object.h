@@ -1,14 +1,10 @@
 /*
- * The records of the driver's handles, all in one table, so that a handle of the wrong kind is recognized.
- *
- * A dead record stays until its address is reused or enough others of its kind have died. Records come from pools, so
- * a reader needs no lock; what they point to on the heap is safe for as long as the program may use the handle.
+ * The records of CUDA's handles, in a table from base/handles.h. What a record points to on the heap is safe to read
+ * for as long as the program may use the handle.
  */
 #pragma once
 
-#include <sys/queue.h>
-
-#include "base/map.h"
+#include "base/handles.h"
 #include "cuda/state/origin.h"
 
 /* The wrapper generator reads these names: it checks each parameter of such a type. */
@@ -34,20 +30,16 @@ enum gc_kind {
 	GC_KIND_COUNT,
 };
 
-TAILQ_HEAD(gc_object_list, gc_object);
+_Static_assert((int)GC_KIND_COUNT <= GC_MOST_HANDLE_KINDS, "the table has room for each kind");
 
 /* The first member of each kind's record. */
 struct gc_object {
-	struct gc_map_node node;
-	uint8_t live_kind; /* GC_KIND_NONE once it is dead */
-	uint8_t kind;
-	uint32_t pins;
-	uint64_t serial; /* tells apart the objects that have had this record, and orders their creation */
+	struct gc_handle_entry entry;
 	/* It dies with either of these, and then they are NULL. */
 	struct gc_context *context;
 	struct gc_object *parent;
-	struct gc_object_list children;
-	TAILQ_ENTRY(gc_object) link; /* among its parent's children, or the dead of its kind */
+	TAILQ_HEAD(, gc_object) children;
+	TAILQ_ENTRY(gc_object) among_siblings;
 	struct gc_origin created;
 	struct gc_origin destroyed;
 };
@@ -64,7 +56,7 @@ struct gc_kind_info {
 };
 
 extern const struct gc_kind_info gc_kinds[GC_KIND_COUNT];
-extern struct gc_map gc_objects;
+extern struct gc_handle_table gc_objects;
 
 static inline bool gc_is_function(enum gc_kind kind)
 {
@@ -79,17 +71,20 @@ GC_INLINE uintptr_t gc_key(enum gc_kind kind, const void *handle)
 
 static inline void *gc_handle_of(const struct gc_object *object)
 {
-	return (void *)(object->node.key - gc_key(object->kind, NULL));
+	return (void *)(object->entry.node.key - gc_key(object->entry.kind, NULL));
 }
 
 /* The record at `key`, of any kind, live or dead. It may miss one while another thread changes the table. */
 GC_INLINE struct gc_object *gc_object_peek(uintptr_t key)
 {
-	return (struct gc_object *)gc_map_find(&gc_objects, key);
+	return gc_handle_peek(&gc_objects, key);
 }
 
 /* The same, but sure. Takes GC_LOCK_STATE on a miss. */
-struct gc_object *gc_object_at(uintptr_t key);
+static inline struct gc_object *gc_object_at(uintptr_t key)
+{
+	return gc_handle_at(&gc_objects, key);
+}
 
 /* The live record of this kind, or NULL. Takes GC_LOCK_STATE on a miss. */
 GC_INLINE void *gc_object_find(enum gc_kind kind, const void *handle)
@@ -98,7 +93,7 @@ GC_INLINE void *gc_object_find(enum gc_kind kind, const void *handle)
 
 	if (gc_unlikely(!object) && handle)
 		object = gc_object_at(gc_key(kind, handle));
-	return object && gc_peek(object->live_kind) == kind ? object : NULL;
+	return object && gc_peek(object->entry.live_kind) == kind ? object : NULL;
 }
 
 /* The rest need GC_LOCK_STATE held. */
@@ -123,6 +118,6 @@ uint64_t gc_objects_last_serial(void);
 void gc_object_pin(struct gc_object *object);
 void gc_object_unpin(struct gc_object *object);
 
-#define GC_FOREACH_OBJECT(object)                                                                   \
-	for (struct gc_object *object = (struct gc_object *)gc_map_next(&gc_objects, NULL); object; \
-	     (object) = (struct gc_object *)gc_map_next(&gc_objects, &(object)->node))
+#define GC_FOREACH_OBJECT(object)                                                                       \
+	for (struct gc_object *object = (struct gc_object *)gc_map_next(&gc_objects.map, NULL); object; \
+	     (object) = (struct gc_object *)gc_map_next(&gc_objects.map, &(object)->entry.node))

@@ -80,7 +80,7 @@ static struct view view_of_event(const struct gc_event *event)
 
 static struct gc_context_order *context_order(const struct gc_stream *stream)
 {
-	return &stream->object.context->home->order;
+	return &stream->object.context->root->order;
 }
 
 void gc_order_start(struct gc_stream *stream)
@@ -237,12 +237,12 @@ void gc_order_event_done(const struct gc_event *event)
 void gc_order_context_barrier(const struct gc_context *context)
 {
 	if (context)
-		merge_enqueued(&host, view_of(&context->home->order.everything));
+		merge_enqueued(&host, view_of(&context->root->order.everything));
 }
 
 void gc_order_context_done(struct gc_context *context)
 {
 	gc_order_context_barrier(context);
 	if (context)
-		gc_store(context->home->order.synced_at, gc_tick());
+		gc_store(context->root->order.synced_at, gc_tick());
 }

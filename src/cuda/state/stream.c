@@ -11,9 +11,9 @@ static struct gc_stream *adopt(uintptr_t key, struct gc_context *context, struct
 		return NULL;
 
 	struct gc_stream *known = (struct gc_stream *)gc_object_peek(key);
-	if (known && known->object.live_kind == GC_KIND_CUstream && known->object.context == context)
+	if (known && known->object.entry.live_kind == GC_KIND_CUstream && known->object.context == context)
 		return known;
-	draft.object = (struct gc_object){ .kind = GC_KIND_CUstream, .context = context };
+	draft.object = (struct gc_object){ .entry.kind = GC_KIND_CUstream, .context = context };
 	gc_order_start(&draft);
 
 	GC_LOCKED(GC_LOCK_STATE);
@@ -47,7 +47,7 @@ struct gc_stream *gc_stream_ask(struct gc_call *call, CUstream handle)
 void gc_stream_created(struct gc_call *call, CUstream handle, struct gc_context *context, unsigned flags)
 {
 	struct gc_stream draft = {
-		.object = { .kind = GC_KIND_CUstream, .context = context, .created = gc_origin_of(call, true) },
+		.object = { .entry.kind = GC_KIND_CUstream, .context = context, .created = gc_origin_of(call, true) },
 		.non_blocking = flags & CU_STREAM_NON_BLOCKING,
 	};
 
@@ -87,7 +87,7 @@ void gc_event_recorded(struct gc_event *event, struct gc_stream *stream)
 {
 	if (event) {
 		event->stream = stream;
-		event->stream_serial = stream->object.serial;
+		event->stream_serial = stream->object.entry.serial;
 		event->position = stream->order.enqueued;
 	}
 	if (stream->capture)
@@ -103,12 +103,12 @@ void gc_stream_ran(struct gc_stream *stream)
 	struct gc_context *context = stream->object.context;
 
 	gc_device_mark_used(context->device);
-	if (gc_peek(stream->home) || stream->capture || gc_options.sync || gc_options.full_origins ||
+	if (gc_peek(stream->root) || stream->capture || gc_options.sync || gc_options.full_origins ||
 	    !gc_device_is_usual(context->device))
 		return;
 	gc_store(stream->accepted, context->device->accepted);
 	gc_store(stream->ordinal, context->device->ordinal);
-	gc_store(stream->home, context->home);
+	gc_store(stream->root, context->root);
 }
 
 void gc_stream_touched(struct gc_call *call, CUstream handle)

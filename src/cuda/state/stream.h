@@ -13,8 +13,8 @@ struct gc_capture_member {
 /* Its object's context is the exact one, green or not, and is never NULL while it lives. */
 struct gc_stream {
 	struct gc_object object;
-	/* For the accepting path, once gc_stream_ran has found it ordinary: its context's home, and its device's. */
-	struct gc_context *home; /* NULL before that, and from when it joins a capture */
+	/* For the accepting path, once gc_stream_ran has found it ordinary: its context's root, and its device's. */
+	struct gc_context *root; /* NULL before that, and from when it joins a capture */
 	const struct gc_address_set *accepted;
 	uint8_t ordinal;
 
@@ -45,7 +45,9 @@ static inline struct gc_stream *gc_event_stream(const struct gc_event *event)
 {
 	struct gc_stream *stream = event->stream;
 
-	return stream && stream->object.live_kind && stream->object.serial == event->stream_serial ? stream : NULL;
+	return stream && stream->object.entry.live_kind && stream->object.entry.serial == event->stream_serial ?
+		       stream :
+		       NULL;
 }
 
 GC_INLINE bool gc_is_default_stream(const void *handle)
@@ -75,7 +77,7 @@ GC_INLINE struct gc_stream *gc_ordinary_stream(const struct gc_call *call, CUstr
 {
 	struct gc_stream *stream = (struct gc_stream *)gc_object_peek(gc_stream_key(call, handle));
 
-	if (gc_unlikely(!stream || stream->object.live_kind != GC_KIND_CUstream || !gc_peek(stream->home) ||
+	if (gc_unlikely(!stream || stream->object.entry.live_kind != GC_KIND_CUstream || !gc_peek(stream->root) ||
 			gc_peek(call->thread->unusual) || !gc_order_is_current(&stream->order)))
 		return NULL;
 	return stream;
