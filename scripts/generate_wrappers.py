@@ -4,9 +4,9 @@ A wrapper checks the handles among its parameters and calls the family's hook, i
 the driver. hook_NAME serves each variant of NAME whose parameters have the newest variant's types, and NAMEAsync too
 unless that has a hook of its own. A variant with other types is served by hook_NAME_vN, if there is one.
 
-A call that programs make at a high rate also has accept_NAME, which the wrapper inlines and tries first. It may neither
-call out nor touch errno. If it returns true, the call goes straight to the driver, and to the hook only if it fails.
-FREQUENT(NAME, ...) defines both.
+A call that programs make at a high rate also has quick_NAME, which the wrapper inlines and tries first. It describes an
+operation, and must leave errno alone. If it returns true, the call goes straight to the driver and the operation is
+recorded; only a failure goes on to the hook. FREQUENT(NAME, ...) defines both.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ class Generator:
         self.policy = policy
         self.kinds = set(re.findall(r"\bGC_KIND_(CU\w+),", sources))
         self.hook_names = set(re.findall(r"^(?:void hook_|FREQUENT\()(\w+)", sources, re.MULTILINE))
-        self.accepting = set(re.findall(r"^(?:bool accept_|FREQUENT\()(\w+)", sources, re.MULTILINE))
+        self.quick = set(re.findall(r"^(?:bool quick_|FREQUENT\()(\w+)", sources, re.MULTILINE))
         # A per-thread variant may name its parameters differently from its twin.
         twins = {(e.family, e.version): e.parameters for e in entries if not e.per_thread}
         self.entries = [replace(e, parameters=twins.get((e.family, e.version), e.parameters)) for e in entries]
@@ -54,7 +54,8 @@ class Generator:
         return None
 
     def header(self) -> Iterator[str]:
-        yield '#pragma once\n\n#include <stdbool.h>\n\n#include "cuda/headers.h"\n\nstruct gc_call;\n\nenum gc_api_id {'
+        yield '#pragma once\n\n#include <stdbool.h>\n\n#include "cuda/headers.h"\n\n'
+        yield "struct gc_call;\nstruct gc_operation;\n\nenum gc_api_id {"
         yield from (f"\tGC_API_{entry.name}," for entry in self.entries)
         yield "\tGC_API_COUNT\n};"
         fields: dict[str, dict[str, str]] = defaultdict(dict)
@@ -65,8 +66,8 @@ class Generator:
             members = "".join(f"\t{type_} {name};\n" for name, type_ in types.items())
             yield f"\nstruct {hook}_args {{\n{members}}};"
             yield f"void hook_{hook}(struct gc_call *call, const struct {hook}_args *args);"
-            if hook in self.accepting:
-                yield f"bool accept_{hook}(const struct gc_call *call, const struct {hook}_args *args);"
+            if hook in self.quick:
+                yield f"bool quick_{hook}(const struct gc_call *, const struct {hook}_args *, struct gc_operation *);"
 
     def handles(self, entry: Entry) -> list[Parameter]:
         return [p for p in entry.parameters if p.type in self.kinds and not self.means("resolves", entry)]
@@ -74,10 +75,10 @@ class Generator:
     def uses(self, entry: Entry) -> list[str]:
         return [f'gc_use(&call, GC_KIND_{p.type}, {p.name}, "{p.name}");' for p in self.handles(entry)]
 
-    def acceptance(self, entry: Entry) -> str | None:
+    def shortcut(self, entry: Entry) -> str | None:
         """The condition under which the call can go straight to the driver, if it has one."""
-        if (hook := self.hook(entry)) in self.accepting:
-            return f"accept_{hook}(&call, &(struct {hook}_args){entry.initializer()})"
+        if (hook := self.hook(entry)) in self.quick:
+            return f"quick_{hook}(&call, &(struct {hook}_args){entry.initializer()}, &operation)"
         if hook or self.records(entry) or not self.means("probe", entry):
             return None
         kinds = [f"GC_KIND_{p.type}, {p.name}" for p in self.handles(entry)]
@@ -111,9 +112,9 @@ class Generator:
             yield "gc_enter();"
             yield f"return gc_leave(GC_API_{entry.name}, {forward});"
             return
-        yield f"if (gc_must_skip_call()) return {'result ? result : ' if self.acceptance(entry) else ''}{forward};"
+        yield f"if (gc_must_skip_call()) return {'result ? result : ' if self.shortcut(entry) else ''}{forward};"
         yield "struct gc_call call;"
-        if self.acceptance(entry):
+        if self.shortcut(entry):
             yield f"gc_call_continue(&call, GC_API_{entry.name}, caller, result);"
         else:
             yield f"gc_call_begin(&call, GC_API_{entry.name});"
@@ -127,18 +128,25 @@ class Generator:
             yield f"hook_{hook}(&call, &args);"
         else:
             yield "gc_call_suspend(&call);"
-            yield f"if (!gc_was_accepted(&call)) gc_call_resume(&call, {forward});"
+            yield f"if (!gc_failed_quickly(&call)) gc_call_resume(&call, {forward});"
         yield from (f"if (call.result == CUDA_SUCCESS) {record}" for record in records)
         yield "return gc_call_end(&call);"
 
-    def accepting_body(self, entry: Entry) -> Iterator[str]:
+    def quick_body(self, entry: Entry) -> Iterator[str]:
         names = entry.arguments()
-        yield f"const struct gc_call call = {{ .api = &gc_apis[GC_API_{entry.name}], .thread = gc_this_thread }};"
+        is_operation = self.hook(entry) in self.quick
+        yield f"const struct gc_call call = {{ .api = &gc_apis[GC_API_{entry.name}], .thread = gc_this_thread,"
+        yield "\t.frame = (uintptr_t)__builtin_dwarf_cfa() };"
+        if is_operation:
+            yield "struct gc_access accesses[GC_MOST_QUICK_ACCESSES];"
+            yield "struct gc_operation operation = { .accesses = accesses };"
         yield "CUresult result = CUDA_SUCCESS;"
-        yield f"if (gc_likely(call.thread && {self.acceptance(entry)})) {{"
+        yield f"if (gc_likely(call.thread && {self.shortcut(entry)})) {{"
         yield "\tgc_count(call.thread->base.counters.calls);"
-        yield f"\tif (gc_likely((result = GC_DRIVER({entry.name})({names})) == CUDA_SUCCESS)) return result;"
-        yield "}"
+        yield f"\tif (gc_likely((result = GC_DRIVER({entry.name})({names})) == CUDA_SUCCESS)) {{"
+        if is_operation:
+            yield "\t\tgc_record_operation(&call, &operation, true);"
+        yield "\t\treturn result;\n\t\t}\n\t}"
         yield f"return check_{entry.name}({names}, (uintptr_t)__builtin_return_address(0), result);"
 
     def flags(self, entry: Entry) -> str:
@@ -149,17 +157,17 @@ class Generator:
         return "".join(f", .{name} = true" for name, value in flags.items() if value)
 
     def source(self) -> Iterator[str]:
-        yield '#include "base/lock.h"\n#include "cuda/rules/handles.h"\n#include "cuda/state/lifetime.h"\n'
+        yield '#include "cuda/hooks/wrapper.h"\n'
         for entry in self.entries:
             if hook := self.hook(entry):
                 values = entry.arguments(prefix="args->")
                 yield f"static CUresult forward_{entry.name}(const void *packed)\n{{"
                 yield f"\t__attribute__((unused)) const struct {hook}_args *args = packed;"
                 yield f"\treturn GC_DRIVER({entry.name})({values});\n}}\n"
-            if self.acceptance(entry):
+            if self.shortcut(entry):
                 head = entry.signature(f"check_{entry.name}").removesuffix(")")
                 yield function(f"GC_OUT_OF_LINE static {head}, uintptr_t caller, CUresult result)", self.body(entry))
-                yield function(f"GC_EXPORT GC_HOT {entry.signature(entry.name)}", self.accepting_body(entry))
+                yield function(f"GC_EXPORT GC_HOT {entry.signature(entry.name)}", self.quick_body(entry))
             else:
                 yield function(f"GC_EXPORT {entry.signature(entry.name)}", self.body(entry))
         yield "const struct gc_entry gc_driver_entries[GC_API_COUNT] = {"

@@ -28,12 +28,15 @@
 
 #if defined(__SANITIZE_THREAD__)
 #define gc_peek(field) gc_load(field)
+#define gc_poke(field, value) gc_store(field, value)
 #else
 /*
  * One look at an aligned field that another thread may be changing, where the old value and the new both do. It is a
  * plain read, because gcc folds no atomic load into a comparison or an address.
  */
 #define gc_peek(field) (field)
+/* The store to match. Unlike an atomic one, it lets the compiler keep other values in registers. */
+#define gc_poke(field, value) ((void)((field) = (value)))
 #endif
 
 /* Hides a value's history, so that the compiler keeps it in a register as written instead of deriving it again. */

@@ -3,8 +3,13 @@
 
 #include "base/compiler.h"
 
+enum { GC_POOL_LOCKS = 16 };
+
 enum gc_lock {
 	GC_LOCK_STATE,
+	GC_LOCK_FIRST_POOL, /* each for some of the pools that programs declare; hold one at a time */
+	GC_LOCK_WATCHES = GC_LOCK_FIRST_POOL + GC_POOL_LOCKS,
+	GC_LOCK_ORDER,
 	GC_LOCK_ELFUTILS,
 	GC_LOCK_REPORT,
 	GC_LOCK_STACKS,
@@ -42,5 +47,7 @@ static inline void gc_unlock_at_scope_end(const enum gc_lock *lock)
 }
 
 /* Holds `lock` until the enclosing block ends. */
-#define GC_LOCKED(lock) \
-	__attribute__((cleanup(gc_unlock_at_scope_end), unused)) const enum gc_lock held_##lock = (gc_lock(lock), lock)
+#define GC_LOCKED(lock) GC_LOCKED_ON_LINE(lock, __LINE__)
+#define GC_LOCKED_ON_LINE(lock, line) GC_LOCKED_AS(lock, line)
+#define GC_LOCKED_AS(lock, line) \
+	__attribute__((cleanup(gc_unlock_at_scope_end), unused)) const enum gc_lock held_##line = (gc_lock(lock), lock)

@@ -2,8 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE = 64, LINE_PAIR = 128, FIRST_SLAB = 16 << 10, HUGE_PAGE = 2 << 20 };
 
 void (*gc_on_allocation_failure)(void);
 
@@ -28,17 +29,26 @@ void *gc_zalloc(size_t size)
 	return gc_allocated(calloc(1, size));
 }
 
+/* Its first word holds the address of the one before, which keeps that reachable for leak checkers. */
+static char *allocate_forever(size_t alignment, size_t size)
+{
+	static void *_Atomic newest;
+	void **memory = gc_allocated(aligned_alloc(alignment, size));
+
+	/* A program with this many records visits them at random, and would wait for the TLB each time. */
+	if (memory && alignment == HUGE_PAGE)
+		madvise(memory, size, MADV_HUGEPAGE);
+	if (memory)
+		*memory = atomic_exchange(&newest, memory);
+	return (char *)memory;
+}
+
 void *gc_zalloc_forever(size_t size)
 {
-	/* Each starts with the address of the one before, which keeps it reachable for leak checkers. */
-	static void *_Atomic newest;
 	size_t lines = 1 + (size + CACHE_LINE - 1) / CACHE_LINE;
-	void **memory = gc_allocated(aligned_alloc(CACHE_LINE, lines * CACHE_LINE));
+	char *memory = allocate_forever(CACHE_LINE, lines * CACHE_LINE);
 
-	if (!memory)
-		return NULL;
-	*memory = atomic_exchange(&newest, memory);
-	return memset((char *)memory + CACHE_LINE, 0, size);
+	return memory ? memset(memory + CACHE_LINE, 0, size) : NULL;
 }
 
 char *gc_strdup(const char *text)
@@ -67,12 +77,15 @@ bool gc_reserve(void *array_address, size_t count, size_t element_size)
 
 static void *carve(struct gc_pool *pool)
 {
-	enum { SLAB_SIZE = 16 << 10 };
-
 	if (pool->fresh_size < pool->size) {
-		if (!(pool->fresh = gc_zalloc_forever(SLAB_SIZE)))
+		size_t size = gc_min(gc_max(pool->carved, FIRST_SLAB), HUGE_PAGE);
+		char *slab = allocate_forever(size == HUGE_PAGE ? HUGE_PAGE : LINE_PAIR, size);
+
+		if (!slab)
 			return NULL;
-		pool->fresh_size = SLAB_SIZE;
+		pool->carved += size;
+		pool->fresh = slab + LINE_PAIR;
+		pool->fresh_size = size - LINE_PAIR;
 	}
 	pool->fresh_size -= pool->size;
 	pool->fresh += pool->size;
@@ -96,7 +109,8 @@ void *gc_pool_take(struct gc_pool *pool, const void *draft)
 		pool->free = *record;
 	else if (!(record = carve(pool)))
 		return NULL;
-	gc_publish(record, draft, pool->size);
+	if (draft)
+		gc_publish(record, draft, pool->size);
 	return record;
 }
 

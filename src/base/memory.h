@@ -26,14 +26,15 @@ bool gc_reserve(void *array_address, size_t count, size_t element_size);
 struct gc_pool {
 	size_t size;
 	void *free;
-	char *fresh; /* the rest of the newest slab, which starts on a cache line */
+	char *fresh; /* the rest of the newest slab, which starts on a pair of cache lines */
 	size_t fresh_size;
+	size_t carved; /* the size of all its slabs */
 };
 
 /* Copies whole words, in order, over a record that another thread may be reading. */
 void gc_publish(void *record, const void *draft, size_t size);
 
-/* Returns a record that is a copy of `draft`, or NULL. */
+/* Returns a record that is a copy of `draft`, or NULL. Without a draft, the caller fills it in. */
 void *gc_pool_take(struct gc_pool *pool, const void *draft);
 void gc_pool_give(struct gc_pool *pool, void *record);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unwind.h>
 
+#include "base/keep-errno.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/trail.h"
@@ -12,6 +13,7 @@ extern const char gc_image_start[] __asm__("__ehdr_start") __attribute__((visibi
 extern const char gc_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));
 
 struct walk {
+	size_t most;
 	size_t depth;
 	uint64_t hash;
 	uintptr_t pcs[GC_STACK_MAX_DEPTH];
@@ -43,7 +45,7 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
 		walk->pcs[walk->depth++] = return_address - 1;
 		walk->hash = gc_hash_word(walk->hash, return_address);
 	}
-	return walk->depth < GC_STACK_MAX_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
+	return walk->depth < walk->most ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 static const struct gc_stack *intern(const struct walk *walk, uintptr_t key)
@@ -60,10 +62,11 @@ static const struct gc_stack *intern(const struct walk *walk, uintptr_t key)
 	return stack;
 }
 
-GC_OUT_OF_LINE static const struct gc_stack *unwind(uintptr_t base, uint64_t vacancy)
+GC_OUT_OF_LINE static const struct gc_stack *unwind(uintptr_t base, uint64_t trail_key, size_t most)
 {
 	struct walk walk;
 
+	walk.most = most;
 	walk.depth = walk.hash = 0;
 	gc_trail_start(&walk.trail, base);
 	for_each_frame(add_frame, &walk);
@@ -71,17 +74,35 @@ GC_OUT_OF_LINE static const struct gc_stack *unwind(uintptr_t base, uint64_t vac
 	uintptr_t key = walk.hash | 1;
 	const struct gc_stack *stack = (const struct gc_stack *)gc_map_find(&stacks, key);
 	if (stack || (stack = intern(&walk, key)))
-		gc_trail_keep(&walk.trail, stack, vacancy);
+		gc_trail_keep(&walk.trail, stack, trail_key);
 	return stack;
 }
 
 const struct gc_stack *gc_stack_here(void)
 {
 	uintptr_t base = (uintptr_t)__builtin_dwarf_cfa();
-	uint64_t vacancy = 0;
-	const struct gc_stack *stack = gc_trail_follow(base, &vacancy);
+	uint64_t key = base * GC_HASH_MULTIPLIER;
+	const struct gc_stack *stack = gc_trail_follow(base, &key);
 
-	return stack ? stack : unwind(base, vacancy);
+	return stack ? stack : unwind(base, key, GC_STACK_MAX_DEPTH);
+}
+
+GC_COLD static const struct gc_stack *unwind_top(uintptr_t frame, uint64_t key,
+						 size_t (*depth_for)(const struct gc_stack *whole))
+{
+	GC_KEEP_ERRNO;
+	const struct gc_stack *whole = gc_stack_here();
+
+	return whole ? unwind(frame, key, gc_min(depth_for(whole), GC_STACK_MAX_DEPTH)) : NULL;
+}
+
+const struct gc_stack *gc_stack_top(uintptr_t frame, size_t (*depth_for)(const struct gc_stack *whole))
+{
+	/* Stack pointers are even, so these keys stay apart from those of whole stacks. */
+	uint64_t key = (frame + 1) * GC_HASH_MULTIPLIER;
+	const struct gc_stack *stack = gc_trail_follow(frame, &key);
+
+	return gc_likely(stack) ? stack : unwind_top(frame, key, depth_for);
 }
 
 /* The unwinder gives each frame's bottom, so a frame's top comes with the next one. */

@@ -14,6 +14,12 @@ struct gc_stack {
 /* The calling thread's stack without gpucheck's own frames, or NULL for lack of memory. */
 GC_OUT_OF_LINE const struct gc_stack *gc_stack_here(void);
 
+/*
+ * The first few frames of the same, in a few nanoseconds, for calls that programs make at a high rate. `frame` is the
+ * stack pointer at the program's call. At the first sight of a stack, `depth_for` says how much of it to keep.
+ */
+const struct gc_stack *gc_stack_top(uintptr_t frame, size_t (*depth_for)(const struct gc_stack *whole));
+
 /* Whether `address` is in gpucheck's own code. */
 bool gc_is_own_code(uintptr_t address);
 

@@ -69,3 +69,18 @@ bool gc_made_by_nvidia_library(const struct gc_stack *stack)
 			return gc_is_nvidia_library(stack->pcs[i]);
 	return false;
 }
+
+/* Only symbols could show where a static runtime ends, and those are not read for a correct program. */
+size_t gc_depth_to_program(const struct gc_stack *stack)
+{
+	enum { PROGRAM_FRAMES = 3, STUB_FRAMES = 3, STATIC_RUNTIME_FRAMES = 6 };
+	struct gc_module module;
+	size_t depth = 0;
+
+	while (depth < stack->depth &&
+	       (gc_is_shared_runtime(stack->pcs[depth]) || gc_is_nvidia_library(stack->pcs[depth])))
+		depth++;
+	if (!depth && stack->depth && gc_module_at(stack->pcs[0], &module) && is_runtime_bias(module.bias))
+		depth = STATIC_RUNTIME_FRAMES;
+	return depth + (depth ? STUB_FRAMES : 0) + PROGRAM_FRAMES;
+}

@@ -10,6 +10,8 @@ void gc_note_runtime_at(uintptr_t pc);
 GC_COLD bool gc_is_runtime(uintptr_t pc);
 /* Whether the innermost frame outside a shared cudart is in cuBLAS, cuDNN, NCCL or the like. */
 bool gc_made_by_nvidia_library(const struct gc_stack *stack);
+/* How many of a stack's frames it takes to get past the runtime and NVIDIA's libraries, and a little further. */
+size_t gc_depth_to_program(const struct gc_stack *stack);
 bool gc_is_nvidia_library(uintptr_t address);
 bool gc_is_shared_runtime(uintptr_t address);
 bool gc_is_driver(uintptr_t address);

@@ -12,7 +12,6 @@
 
 struct reading {
 	const struct gc_code *code;
-	const char *name;
 	gc_kernel_visitor *visit;
 	void *argument;
 	bool read;
@@ -50,19 +49,18 @@ static void read_kernels(void *argument)
 	if (!bytes)
 		return;
 	if (reading->code->kind == GC_CODE_PTX) {
-		reading->read = gc_ptx_kernels(bytes, reading->name, reading->visit, reading->argument);
+		reading->read = gc_ptx_kernels(bytes, reading->visit, reading->argument);
 		return;
 	}
 
 	__typeof__(&gc_cubin_kernels) read_cubin = GC_ELFUTILS(gc_cubin_kernels);
 	GC_LOCKED(GC_LOCK_ELFUTILS);
-	reading->read = read_cubin &&
-			read_cubin(bytes, reading->code->full_size, reading->name, reading->visit, reading->argument);
+	reading->read = read_cubin && read_cubin(bytes, reading->code->full_size, reading->visit, reading->argument);
 }
 
-bool gc_code_kernels(const struct gc_code *code, const char *name, gc_kernel_visitor *visit, void *argument)
+bool gc_code_kernels(const struct gc_code *code, gc_kernel_visitor *visit, void *argument)
 {
-	struct reading reading = { code, name, visit, argument, false };
+	struct reading reading = { code, visit, argument, false };
 
 	gc_on_large_stack(read_kernels, &reading);
 	return reading.read;

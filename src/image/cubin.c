@@ -32,12 +32,19 @@ struct record {
 	uint32_t words[3];
 };
 
+struct section {
+	const char *name;
+	Elf_Scn *handle;
+};
+
 struct cubin {
 	Elf *elf;
-	size_t section_names;
+	size_t section_count;
+	struct section *sections; /* sorted by name, since each kernel has several and there may be thousands */
 	Elf_Data *symbols;
 	size_t symbol_names;
-	Elf_Data *module_info;
+	size_t symbol_count;
+	uint32_t *registers;  /* by symbol */
 	bool reserves_shared; /* the shared sections of sm_90 and later include the system's part */
 };
 
@@ -56,25 +63,26 @@ static bool next_record(const Elf_Data *data, size_t *cursor, struct record *rec
 	return true;
 }
 
-static const char *section_name(const struct cubin *cubin, Elf_Scn *section, GElf_Shdr *header)
+static int by_name(const void *a, const void *b)
 {
-	const char *name =
-		gelf_getshdr(section, header) ? elf_strptr(cubin->elf, cubin->section_names, header->sh_name) : NULL;
+	return strcmp(((const struct section *)a)->name, ((const struct section *)b)->name);
+}
 
-	return name ? name : "";
+static int by_name_in_parts(const void *key, const void *section)
+{
+	const char *const *parts = key;
+	const char *name = ((const struct section *)section)->name;
+	int order = strncmp(parts[0], name, strlen(parts[0]));
+
+	return order ? order : strcmp(parts[1], name + strlen(parts[0]));
 }
 
 static Elf_Scn *find_section(const struct cubin *cubin, const char *prefix, const char *name, GElf_Shdr *header)
 {
-	size_t length = strlen(prefix);
+	const struct section *found = bsearch((const char *[]){ prefix, name }, cubin->sections, cubin->section_count,
+					      sizeof(*found), by_name_in_parts);
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(cubin->elf, section));) {
-		const char *found = section_name(cubin, section, header);
-
-		if (strncmp(found, prefix, length) == 0 && strcmp(found + length, name) == 0)
-			return section;
-	}
-	return NULL;
+	return found && gelf_getshdr(found->handle, header) ? found->handle : NULL;
 }
 
 static void add_parameter(struct gc_kernel_info *kernel, const struct record *record)
@@ -129,49 +137,89 @@ static void read_kernel(const struct cubin *cubin, size_t symbol_index, struct g
 
 	for (size_t cursor = 0; next_record(info, &cursor, &record);)
 		apply(kernel, &record);
-	for (size_t cursor = 0; next_record(cubin->module_info, &cursor, &record);)
-		if (record.attribute == REGISTERS && record.words[0] == symbol_index)
-			kernel->registers = record.words[1];
+	kernel->registers = cubin->registers[symbol_index];
 	if (find_section(cubin, SHARED_PREFIX, kernel->name, &header))
 		kernel->static_shared =
 			header.sh_size - gc_min(header.sh_size, cubin->reserves_shared ? RESERVED_SHARED : 0);
 }
 
-static bool open_cubin(struct cubin *cubin)
+static bool list_sections(struct cubin *cubin, char *bytes, size_t size)
 {
-	GElf_Shdr header = { 0 };
-
-	if (elf_getshdrstrndx(cubin->elf, &cubin->section_names) != 0)
-		return false;
-	cubin->module_info = elf_rawdata(find_section(cubin, ".nv.info", "", &header), NULL);
-	cubin->reserves_shared = find_section(cubin, SHARED_PREFIX, "reserved.0", &header);
-	cubin->symbols = elf_getdata(find_section(cubin, ".symtab", "", &header), NULL);
-	if (cubin->symbols)
-		cubin->symbol_names = header.sh_link;
-	return cubin->symbols;
-}
-
-bool gc_cubin_kernels(char *bytes, size_t size, const char *name, gc_kernel_visitor *visit, void *argument)
-{
-	struct gc_parameter_info parameters[GC_MAX_PARAMETERS];
-	GElf_Sym symbol;
+	GElf_Shdr header;
+	size_t names;
+	size_t count;
 
 	elf_version(EV_CURRENT);
-	struct cubin cubin = { .elf = elf_memory(bytes, size) };
-	bool readable = open_cubin(&cubin);
+	cubin->elf = elf_memory(bytes, size);
+	if (elf_getshdrstrndx(cubin->elf, &names) != 0 || elf_getshdrnum(cubin->elf, &count) != 0 ||
+	    !(cubin->sections = calloc(count + 1, sizeof(*cubin->sections))))
+		return false;
+	for (Elf_Scn *section = NULL; cubin->section_count < count && (section = elf_nextscn(cubin->elf, section));) {
+		const char *name =
+			gelf_getshdr(section, &header) ? elf_strptr(cubin->elf, names, header.sh_name) : NULL;
 
-	for (int i = 0; readable && gelf_getsym(cubin.symbols, i, &symbol); i++) {
+		cubin->sections[cubin->section_count++] = (struct section){ name ? name : "", section };
+	}
+	qsort(cubin->sections, cubin->section_count, sizeof(*cubin->sections), by_name);
+	return true;
+}
+
+static bool list_symbols(struct cubin *cubin)
+{
+	GElf_Shdr header = { 0 };
+	struct record record;
+	const Elf_Data *module_info = elf_rawdata(find_section(cubin, ".nv.info", "", &header), NULL);
+
+	cubin->reserves_shared = find_section(cubin, SHARED_PREFIX, "reserved.0", &header);
+	if (!(cubin->symbols = elf_getdata(find_section(cubin, ".symtab", "", &header), NULL)))
+		return false;
+	cubin->symbol_names = header.sh_link;
+	cubin->symbol_count = cubin->symbols->d_size / gelf_fsize(cubin->elf, ELF_T_SYM, 1, EV_CURRENT);
+	if (!(cubin->registers = calloc(cubin->symbol_count + 1, sizeof(*cubin->registers))))
+		return false;
+	for (size_t cursor = 0; next_record(module_info, &cursor, &record);)
+		if (record.attribute == REGISTERS && record.words[0] < cubin->symbol_count)
+			cubin->registers[record.words[0]] = record.words[1];
+	return true;
+}
+
+static void close_cubin(const struct cubin *cubin)
+{
+	free(cubin->registers);
+	free(cubin->sections);
+	elf_end(cubin->elf);
+}
+
+bool gc_cubin_kernels(char *bytes, size_t size, gc_kernel_visitor *visit, void *argument)
+{
+	struct gc_parameter_info parameters[GC_MAX_PARAMETERS];
+	struct cubin cubin = { 0 };
+	bool readable = list_sections(&cubin, bytes, size) && list_symbols(&cubin);
+	GElf_Sym symbol;
+
+	for (size_t i = 0; readable && i < cubin.symbol_count && gelf_getsym(cubin.symbols, (int)i, &symbol); i++) {
 		struct gc_kernel_info kernel = {
 			.name = elf_strptr(cubin.elf, cubin.symbol_names, symbol.st_name),
 			.parameters = parameters,
 		};
 
-		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !(symbol.st_other & SYMBOL_IS_KERNEL) || !kernel.name ||
-		    (name && strcmp(name, kernel.name) != 0))
+		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !(symbol.st_other & SYMBOL_IS_KERNEL) || !kernel.name)
 			continue;
 		read_kernel(&cubin, i, &kernel);
 		visit(&kernel, argument);
 	}
-	elf_end(cubin.elf);
+	close_cubin(&cubin);
 	return readable;
+}
+
+const char *gc_cubin_ptx(char *bytes, size_t size, size_t *ptx_size)
+{
+	struct cubin cubin = { 0 };
+	GElf_Shdr header;
+	bool found = list_sections(&cubin, bytes, size) && find_section(&cubin, ".nv_debug_ptx_txt", "", &header) &&
+		     header.sh_offset <= size && header.sh_size <= size - header.sh_offset;
+
+	close_cubin(&cubin);
+	*ptx_size = found ? header.sh_size : 0;
+	return found ? bytes + header.sh_offset : NULL;
 }

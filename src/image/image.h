@@ -39,5 +39,5 @@ char *gc_image_contents(const struct gc_image *image);
 
 /* A heap copy, expanded, of `full_size` bytes and a NUL. NULL if it is damaged or too large. */
 char *gc_code_expand(const struct gc_code *code);
-/* Visits the kernel called `name`, or each for NULL. False if the code cannot be read. Call with no lock held. */
-bool gc_code_kernels(const struct gc_code *code, const char *name, gc_kernel_visitor *visit, void *argument);
+/* Visits each kernel. False if the code cannot be read. Call with no lock held. */
+bool gc_code_kernels(const struct gc_code *code, gc_kernel_visitor *visit, void *argument);

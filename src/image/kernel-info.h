@@ -31,10 +31,15 @@ struct gc_kernel_info {
 
 typedef void gc_kernel_visitor(const struct gc_kernel_info *kernel, void *argument);
 
-/* Both visit the kernel called `name`, or each for NULL, and return false for input that they cannot read. */
-bool gc_ptx_kernels(const char *text, const char *name, gc_kernel_visitor *visit, void *argument);
+/* These visit each kernel, and return false for input that they cannot read. */
+bool gc_ptx_kernels(const char *text, gc_kernel_visitor *visit, void *argument);
 /* Part of the elfutils helper: see base/elfutils.h. */
-GC_EXPORT bool gc_cubin_kernels(char *bytes, size_t size, const char *name, gc_kernel_visitor *visit, void *argument);
+GC_EXPORT bool gc_cubin_kernels(char *bytes, size_t size, gc_kernel_visitor *visit, void *argument);
+
+/* Also the helper's. The PTX that a cubin was compiled from, with a NUL after each line, or NULL if it has none. */
+GC_EXPORT const char *gc_cubin_ptx(char *bytes, size_t size, size_t *ptx_size);
+/* Visits the one kernel whose name `text` starts with, which follows an .entry. */
+void gc_ptx_kernel_at(const char *text, size_t size, gc_kernel_visitor *visit, void *argument);
 
 /* Reads .target and .version. `text` need not end with a NUL. */
 bool gc_ptx_header(const char *text, size_t size, unsigned *sm, char *variant, unsigned *version);

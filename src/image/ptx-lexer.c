@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/map.h"
+
 static bool is_word_character(char c)
 {
 	return (unsigned)((c | 0x20) - 'a') < 26 || (unsigned)(c - '0') < 10 || c == '_' || c == '.' || c == '%' ||
@@ -34,8 +36,9 @@ void gc_ptx_advance(struct gc_ptx_lexer *lexer)
 	const char *start = skip_blank(lexer->token + lexer->length, lexer->end);
 	const char *at = start;
 
-	while (at < lexer->end && is_word_character(*at))
-		at++;
+	/* Two colons are part of an opcode, as in ld.shared::cta. */
+	while (at < lexer->end && (is_word_character(*at) || (lexer->end - at > 1 && at[0] == ':' && at[1] == ':')))
+		at += 1 + (*at == ':');
 	if (at == start && at < lexer->end)
 		at = *at == '"' ? past(at + 1, lexer->end, "\"") : at + 1;
 	lexer->token = start;
@@ -52,7 +55,11 @@ struct gc_ptx_lexer gc_ptx_lex(const char *text, size_t size)
 
 bool gc_ptx_starts(const struct gc_ptx_lexer *lexer, const char *prefix)
 {
-	return lexer->length >= strlen(prefix) && memcmp(lexer->token, prefix, strlen(prefix)) == 0;
+	size_t matched = 0;
+
+	while (prefix[matched] && matched < lexer->length && lexer->token[matched] == prefix[matched])
+		matched++;
+	return !prefix[matched];
 }
 
 bool gc_ptx_is(const struct gc_ptx_lexer *lexer, const char *text)
@@ -63,6 +70,29 @@ bool gc_ptx_is(const struct gc_ptx_lexer *lexer, const char *text)
 bool gc_ptx_contains(const struct gc_ptx_lexer *lexer, const char *part)
 {
 	return memmem(lexer->token, lexer->length, part, strlen(part));
+}
+
+bool gc_ptx_starts_any(const struct gc_ptx_lexer *lexer, const char *const *prefixes)
+{
+	while (*prefixes && !gc_ptx_starts(lexer, *prefixes))
+		prefixes++;
+	return *prefixes;
+}
+
+bool gc_ptx_contains_any(const struct gc_ptx_lexer *lexer, const char *const *parts)
+{
+	while (*parts && !gc_ptx_contains(lexer, *parts))
+		parts++;
+	return *parts;
+}
+
+uint64_t gc_ptx_hash(const struct gc_ptx_lexer *lexer)
+{
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < lexer->length; i++)
+		hash = gc_hash_word(hash, (unsigned char)lexer->token[i]);
+	return hash;
 }
 
 bool gc_ptx_accept(struct gc_ptx_lexer *lexer, const char *text)
@@ -119,15 +149,42 @@ static void skip_directive(struct gc_ptx_lexer *lexer)
 	*lexer = gc_ptx_lex(next, lexer->end - next);
 }
 
+static void read_address(struct gc_ptx_lexer *lexer, struct gc_ptx_instruction *instruction)
+{
+	/* A copy names its destination first, as in cp.async.ca.shared.global. */
+	bool wanted = !instruction->address.length || gc_ptx_contains(&instruction->opcode, ".shared.global");
+	struct gc_ptx_lexer address = *lexer;
+
+	gc_ptx_advance(lexer);
+	gc_ptx_accept(lexer, "+");
+
+	bool negative = gc_ptx_accept(lexer, "-");
+	int32_t offset = (int32_t)(gc_ptx_number(lexer, 0) & INT32_MAX);
+	if (wanted) {
+		instruction->address = address;
+		instruction->address_offset = negative ? -offset : offset;
+	}
+	while (lexer->length && !gc_ptx_is(lexer, ";") && !gc_ptx_accept(lexer, "]"))
+		gc_ptx_advance(lexer);
+}
+
+/* The targets are what comes before the first comma outside braces, unless that is an address. */
 static void read_operands(struct gc_ptx_lexer *lexer, struct gc_ptx_instruction *instruction)
 {
-	size_t count = 0;
+	bool in_targets = true;
+	bool in_braces = false;
 
 	while (lexer->length && !gc_ptx_accept(lexer, ";")) {
-		if (gc_ptx_accept(lexer, "[") && !instruction->address.length)
-			instruction->address = *lexer;
-		if (lexer->length && is_word_character(*lexer->token) && count < GC_COUNT(instruction->operands))
-			instruction->operands[count++] = *lexer;
+		if (gc_ptx_accept(lexer, "[")) {
+			read_address(lexer, instruction);
+			continue;
+		}
+		in_braces = *lexer->token == '{' || (in_braces && *lexer->token != '}');
+		in_targets &= in_braces || *lexer->token != ',';
+		if (is_word_character(*lexer->token) && instruction->operand_count < GC_COUNT(instruction->operands)) {
+			instruction->operands[instruction->operand_count++] = *lexer;
+			instruction->targets += in_targets;
+		}
 		gc_ptx_advance(lexer);
 	}
 }
@@ -141,21 +198,18 @@ bool gc_ptx_next_instruction(struct gc_ptx_lexer *lexer, struct gc_ptx_instructi
 			continue;
 		}
 		if (gc_ptx_accept(lexer, "@")) {
-			gc_ptx_accept(lexer, "!");
+			instruction->guard_negated = gc_ptx_accept(lexer, "!");
+			instruction->guard = *lexer;
 			gc_ptx_advance(lexer);
-			instruction->guarded = true;
 			continue;
 		}
 		instruction->opcode = *lexer;
 		gc_ptx_advance(lexer);
 		if (!is_word_character(*instruction->opcode.token))
 			continue;
-		/* Two colons are part of an opcode, as in ld.shared::cta. */
-		if (gc_ptx_is(lexer, ":") && (lexer->end - lexer->token < 2 || lexer->token[1] != ':')) {
-			instruction->labelled = true;
-			continue;
-		}
-		read_operands(lexer, instruction);
+		instruction->is_label = gc_ptx_accept(lexer, ":");
+		if (!instruction->is_label)
+			read_operands(lexer, instruction);
 		return true;
 	}
 	return false;

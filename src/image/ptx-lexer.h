@@ -15,6 +15,10 @@ void gc_ptx_advance(struct gc_ptx_lexer *lexer);
 bool gc_ptx_is(const struct gc_ptx_lexer *lexer, const char *text);
 bool gc_ptx_starts(const struct gc_ptx_lexer *lexer, const char *prefix);
 bool gc_ptx_contains(const struct gc_ptx_lexer *lexer, const char *part);
+/* The lists end with NULL. */
+bool gc_ptx_starts_any(const struct gc_ptx_lexer *lexer, const char *const *prefixes);
+bool gc_ptx_contains_any(const struct gc_ptx_lexer *lexer, const char *const *parts);
+uint64_t gc_ptx_hash(const struct gc_ptx_lexer *lexer);
 /* Advances if the token is `text`. */
 bool gc_ptx_accept(struct gc_ptx_lexer *lexer, const char *text);
 /* Moves past the next token that is `word`, quickly. False at the end. */
@@ -24,11 +28,15 @@ uint32_t gc_ptx_number(const struct gc_ptx_lexer *lexer, size_t skip);
 
 /* Each part is a lexer at that word, with a length of 0 if it is absent. */
 struct gc_ptx_instruction {
+	bool is_label; /* and `opcode` is its name */
+	struct gc_ptx_lexer guard;
+	bool guard_negated;
 	struct gc_ptx_lexer opcode;
-	struct gc_ptx_lexer operands[3]; /* the first words after it */
-	struct gc_ptx_lexer address;	 /* the first word in brackets */
-	bool guarded;
-	bool labelled;
+	struct gc_ptx_lexer operands[8]; /* the first words outside brackets */
+	size_t operand_count;
+	size_t targets;		     /* how many of them, at the front, it assigns to */
+	struct gc_ptx_lexer address; /* the word in brackets; of a copy's two, the one in global memory */
+	int32_t address_offset;
 };
 
 /* Within a body, passing over declarations and braces. */

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/map.h"
 #include "image/ptx-lexer.h"
 
 /* Beyond these, a kernel is given the benefit of the doubt. */
@@ -20,18 +19,9 @@ struct analysis {
 	bool found;
 };
 
-static uint64_t name_of(const struct gc_ptx_lexer *operand)
-{
-	uint64_t hash = 0;
-
-	for (size_t i = 0; i < operand->length; i++)
-		hash = gc_hash_word(hash, (unsigned char)operand->token[i]);
-	return hash;
-}
-
 static struct local_register *find_local(struct analysis *analysis, const struct gc_ptx_lexer *operand)
 {
-	uint64_t name = name_of(operand);
+	uint64_t name = gc_ptx_hash(operand);
 
 	for (size_t i = 0; i < analysis->count; i++)
 		if (analysis->locals[i].name == name)
@@ -44,7 +34,7 @@ static void assign(struct analysis *analysis, const struct gc_ptx_lexer *target,
 	struct local_register *known = find_local(analysis, target);
 
 	if (local && !known && analysis->count < MAX_LOCAL_REGISTERS)
-		analysis->locals[analysis->count++] = (struct local_register){ name_of(target), analysis->block };
+		analysis->locals[analysis->count++] = (struct local_register){ gc_ptx_hash(target), analysis->block };
 	/* On another path it may still be local. */
 	if (!local && known && !conditional && known->block == analysis->block)
 		*known = analysis->locals[--analysis->count];
@@ -56,16 +46,16 @@ static void apply(struct analysis *analysis, const struct gc_ptx_instruction *in
 	bool carries = gc_ptx_starts(opcode, "mov.") || gc_ptx_starts(opcode, "add.") || gc_ptx_starts(opcode, "selp.");
 	bool local = gc_ptx_starts(opcode, "cvta.local");
 
-	if (instruction->labelled)
+	if (instruction->is_label)
 		analysis->block = opcode->token;
 	if (gc_ptx_starts(opcode, "wmma.load") || gc_ptx_starts(opcode, "wmma.store")) {
 		analysis->found |= find_local(analysis, &instruction->address) != NULL;
 		return;
 	}
-	for (size_t i = 1; carries && i < GC_COUNT(instruction->operands); i++)
+	for (size_t i = 1; carries && i < instruction->operand_count; i++)
 		local |= find_local(analysis, &instruction->operands[i]) != NULL;
-	if (instruction->operands[0].length && instruction->operands[0].token != instruction->address.token)
-		assign(analysis, &instruction->operands[0], local, instruction->guarded);
+	if (instruction->targets)
+		assign(analysis, &instruction->operands[0], local, instruction->guard.length);
 	if (gc_ptx_starts(opcode, "bra"))
 		analysis->block = opcode->token;
 }
@@ -95,5 +85,8 @@ bool gc_ptx_is_bare_trap(const struct gc_kernel_info *kernel)
 	struct gc_ptx_lexer lexer = gc_ptx_lex(kernel->body, kernel->body_size);
 	struct gc_ptx_instruction first;
 
-	return gc_ptx_next_instruction(&lexer, &first) && gc_ptx_is(&first.opcode, "trap") && !first.guarded;
+	while (gc_ptx_next_instruction(&lexer, &first))
+		if (!first.is_label)
+			return gc_ptx_is(&first.opcode, "trap") && !first.guard.length;
+	return false;
 }

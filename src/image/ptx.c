@@ -147,27 +147,37 @@ static void read_body(struct gc_ptx_lexer *lexer, struct gc_kernel_info *kernel)
 	kernel->body_size = lexer->token - kernel->body;
 }
 
-bool gc_ptx_kernels(const char *text, const char *name, gc_kernel_visitor *visit, void *argument)
+/* The lexer is on the kernel's name. */
+static void read_kernel(struct gc_ptx_lexer *lexer, gc_kernel_visitor *visit, void *argument)
 {
 	struct gc_parameter_info parameters[GC_MAX_PARAMETERS];
+	GC_AUTOFREE char *name = gc_allocated(strndup(lexer->token, lexer->length));
+	struct gc_kernel_info kernel = { .name = name, .parameters = parameters };
+
+	gc_ptx_advance(lexer);
+	read_parameters(lexer, &kernel);
+	read_directives(lexer, &kernel);
+	if (!name || !gc_ptx_is(lexer, "{"))
+		return;
+	read_body(lexer, &kernel);
+	visit(&kernel, argument);
+}
+
+void gc_ptx_kernel_at(const char *text, size_t size, gc_kernel_visitor *visit, void *argument)
+{
+	struct gc_ptx_lexer lexer = gc_ptx_lex(text, size);
+
+	read_kernel(&lexer, visit, argument);
+}
+
+bool gc_ptx_kernels(const char *text, gc_kernel_visitor *visit, void *argument)
+{
 	struct gc_ptx_lexer lexer = gc_ptx_lex(text, strlen(text));
 
 	if (!gc_ptx_is(&lexer, ".version"))
 		return false;
-	while (gc_ptx_seek(&lexer, ".entry")) {
-		if (name && !gc_ptx_is(&lexer, name))
-			continue;
-
-		GC_AUTOFREE char *found = gc_allocated(strndup(lexer.token, lexer.length));
-		struct gc_kernel_info kernel = { .name = found, .parameters = parameters };
-		gc_ptx_advance(&lexer);
-		read_parameters(&lexer, &kernel);
-		read_directives(&lexer, &kernel);
-		if (!found || !gc_ptx_is(&lexer, "{"))
-			continue;
-		read_body(&lexer, &kernel);
-		visit(&kernel, argument);
-	}
+	while (gc_ptx_seek(&lexer, ".entry"))
+		read_kernel(&lexer, visit, argument);
 	return true;
 }
 

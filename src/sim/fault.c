@@ -24,6 +24,17 @@ static struct holder *holder_named(struct holder *holders, size_t count, const s
 	return NULL;
 }
 
+/* What the instruction copies, if that is all that it does. */
+static struct holder *source_of(struct holder *holders, size_t count, const struct gc_ptx_instruction *step)
+{
+	if (gc_ptx_starts(&step->opcode, "ld.param"))
+		return holder_named(holders, count, &step->address);
+	if (gc_ptx_starts(&step->opcode, "cvta") ||
+	    (gc_ptx_starts(&step->opcode, "or.") && gc_ptx_is(&step->operands[2], "0")))
+		return holder_named(holders, count, &step->operands[1]);
+	return NULL;
+}
+
 static uint8_t access_size(const struct gc_ptx_lexer *opcode)
 {
 	unsigned lanes = gc_ptx_contains(opcode, ".v4") ? 4 : 1 + gc_ptx_contains(opcode, ".v2");
@@ -43,19 +54,19 @@ void sim_study_kernel(struct sim_function *function, const struct gc_kernel_info
 			holders[count++] = (struct holder){
 				gc_ptx_lex(info->parameters[i].name, info->body - info->parameters[i].name), i
 			};
-	while (count < FOLLOWED_REGISTERS && gc_ptx_next_instruction(&lexer, &step) && !step.guarded &&
-	       !step.labelled && !gc_ptx_starts(&step.opcode, "bra") && !gc_ptx_starts(&step.opcode, "ret")) {
+	while (count < FOLLOWED_REGISTERS && gc_ptx_next_instruction(&lexer, &step) && !step.guard.length &&
+	       !step.is_label && !gc_ptx_starts(&step.opcode, "bra") && !gc_ptx_starts(&step.opcode, "ret")) {
 		const struct holder *address = holder_named(holders, count, &step.address);
-		const struct holder *source = holder_named(holders, count, &step.operands[1]);
+		const struct holder *source = source_of(holders, count, &step);
 		struct holder *overwritten = holder_named(holders, count, &step.operands[0]);
 
 		function->traps |= gc_ptx_is(&step.opcode, "trap");
-		if (source && (gc_ptx_starts(&step.opcode, "ld.param") || gc_ptx_starts(&step.opcode, "cvta")))
+		if (source)
 			holders[count++] = (struct holder){ step.operands[0], source->parameter };
 		else if (address && gc_ptx_contains(&step.opcode, ".global") &&
 			 !gc_ptx_contains(&step.opcode, "prefetch"))
 			function->access_sizes[address->parameter] = access_size(&step.opcode);
-		else if (overwritten)
+		else if (overwritten && step.targets)
 			overwritten->name.length = 0;
 	}
 }

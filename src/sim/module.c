@@ -97,7 +97,7 @@ static CUresult add_functions(struct module *module, const struct gc_image *imag
 
 		gc_ptx_globals(text ? text : "", add_global, module);
 	}
-	module->has_kernels = gc_code_kernels(&code, NULL, add_function, module);
+	module->has_kernels = gc_code_kernels(&code, add_function, module);
 	return module->has_kernels ? CUDA_SUCCESS : CUDA_ERROR_INVALID_IMAGE;
 }
 

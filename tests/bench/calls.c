@@ -1,4 +1,5 @@
 /* The other calls that programs make at a high rate. */
+#include <dlfcn.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -176,6 +177,21 @@ static void cycle_any_size(enum variant variant)
 	cycle_sized(variant, any_size());
 }
 
+static void keep_part(enum variant variant)
+{
+	static void (*declare)(CUdeviceptr block, size_t size);
+	static CUdeviceptr next;
+	size_t size = (any_size() + 511) / 512 * 512;
+
+	if (!declare) {
+		declare = dlsym(RTLD_DEFAULT, "gpucheck_pool_alloc");
+		MUST(cuMemAlloc(&next, (size_t)4 << 30));
+	}
+	if (variant == CHECKED)
+		declare(next, size);
+	next += size;
+}
+
 static void keep_event(enum variant variant)
 {
 	MUST(drivers[variant].cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
@@ -217,6 +233,7 @@ const struct workload workloads[] = {
 	{ "process-without-gpu", start_process, .batch = 2 },
 	{ "keep-small-blocks", keep_memory },
 	{ "keep-larger-blocks", keep_larger_memory },
+	{ "keep-pool-blocks", keep_part },
 	{ "keep-events", keep_event },
 	{ "keep-streams", keep_stream },
 	{ 0 },

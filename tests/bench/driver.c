@@ -29,11 +29,15 @@ char *kernels_in_ptx(int count)
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
-	fputs(".version 7.0\n.target sm_70\n.address_size 64\n", out);
+	fputs(".version 7.8\n.target sm_70\n.address_size 64\n", out);
 	for (int i = 0; i < count; i++)
 		fprintf(out,
 			".visible .entry %s(.param .u64 a, .param .u64 b, .param .u64 c, .param .u64 d,\n"
-			".param .u32 e, .param .u32 f, .param .u32 g, .param .u32 h) { ret; }\n",
+			".param .u32 e, .param .u32 f, .param .u32 g, .param .u32 h) {\n"
+			".reg .b64 %%a, %%b, %%c, %%d; .reg .b32 %%x, %%y, %%z;\n"
+			"ld.param.u64 %%a, [a]; ld.param.u64 %%b, [b]; ld.param.u64 %%c, [c]; ld.param.u64 %%d, [d];\n"
+			"ld.global.u32 %%x, [%%b]; ld.global.u32 %%y, [%%c]; ld.global.u32 %%z, [%%d];\n"
+			"mad.lo.u32 %%x, %%x, %%y, %%z; st.global.u32 [%%a], %%x; ret; }\n",
 			kernel_name(i));
 	fclose(out);
 	return text;

@@ -7,19 +7,20 @@
 
 enum { POINTERS = 4, ARGUMENTS = 8, BLOCK_SIZE = 64 << 10 };
 
-#define CALLS(each)                                                                                                   \
-	each(cuLaunchKernel) each(cuLaunchKernelEx) each(cuCtxGetDevice) each(cuEventRecord) each(cuEventCreate)      \
-		each(cuEventDestroy) each(cuMemcpyDtoDAsync) each(cuMemcpyAsync) each(cuMemsetD32Async)               \
-			each(cuGraphLaunch) each(cuMemAllocAsync) each(cuMemFreeAsync) each(cuMemAlloc)               \
-				each(cuMemFree) each(cuStreamWaitEvent) each(cuStreamQuery) each(cuStreamIsCapturing) \
-					each(cuFuncSetAttribute) each(cuStreamCreate) each(cuStreamDestroy)
+#define CALLS(each)                                                                                            \
+	each(cuLaunchKernel) each(cuLaunchKernelEx) each(cuLaunchCooperativeKernel) each(cuCtxGetDevice)       \
+		each(cuEventRecord) each(cuEventCreate) each(cuEventDestroy) each(cuMemcpyDtoDAsync)           \
+			each(cuMemcpyAsync) each(cuMemsetD32Async) each(cuGraphLaunch) each(cuMemAllocAsync)   \
+				each(cuMemFreeAsync) each(cuMemAlloc) each(cuMemFree) each(cuStreamWaitEvent)  \
+					each(cuStreamQuery) each(cuStreamIsCapturing) each(cuFuncSetAttribute) \
+						each(cuStreamCreate) each(cuStreamDestroy)
 
 extern struct driver {
 #define MEMBER(call) __typeof__(&(call)) call;
 	CALLS(MEMBER)
 } drivers[VARIANTS];
 
-/* It takes four pointers and four ints. */
+/* It takes four pointers, of which it writes the first and reads the rest, and four ints. */
 extern CUfunction function;
 extern _Thread_local CUstream stream;
 extern CUdeviceptr blocks[POINTERS];

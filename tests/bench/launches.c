@@ -5,28 +5,87 @@
 #include "bench/driver.h"
 #include "support/mock-cudart.h"
 
+/* Few enough to stay in the cache, but no launch has the kernel or the pointers of the one before. */
+enum { FEW_KERNELS = 5, SETS = 24, PART_SIZE = 4096 };
 enum { KERNELS = 1000, STREAMS = 100, ALLOCATIONS = 100000 };
 
-#define ARGUMENTS_OF(pointers)                                                                          \
-	CUdeviceptr values[ARGUMENTS] = { (pointers)[0], (pointers)[1], (pointers)[2], (pointers)[3] }; \
-	void *arguments[ARGUMENTS] = { values,	   values + 1, values + 2, values + 3,                  \
+static void *functions[KERNELS];
+static CUstream streams[STREAMS];
+static _Thread_local CUdeviceptr sets[SETS][POINTERS];
+static _Thread_local unsigned turn;
+
+#define ARGUMENTS_OF(pointers)                                                         \
+	const CUdeviceptr *given = (pointers);                                         \
+	CUdeviceptr values[ARGUMENTS] = { given[0], given[1], given[2], given[3] };    \
+	void *arguments[ARGUMENTS] = { values,	   values + 1, values + 2, values + 3, \
 				       values + 4, values + 5, values + 6, values + 7 }
+
+static void load_kernels(int count)
+{
+	CUmodule module;
+
+	MUST(cuModuleLoadData(&module, kernels_in_ptx(count)));
+	for (int i = 0; i < count; i++)
+		MUST(cuModuleGetFunction((CUfunction *)&functions[i], module, kernel_name(i)));
+}
+
+static void with_few_kernels(void)
+{
+	load_kernels(FEW_KERNELS);
+}
+
+#define FOREACH_POINTER(pointer) \
+	for (CUdeviceptr *pointer = sets[0]; (pointer) < sets[0] + SETS * POINTERS; (pointer)++)
+
+/* Each thread has its own memory, so that nothing races. */
+static const CUdeviceptr *next_set(void)
+{
+	if (__builtin_expect(!sets[0][0], 0))
+		FOREACH_POINTER(pointer)
+	MUST(cuMemAlloc(pointer, PART_SIZE));
+	return sets[++turn % SETS];
+}
+
+static CUfunction this_kernel(void)
+{
+	return functions[turn % FEW_KERNELS];
+}
+
+static void launch_on(enum variant variant, CUstream on)
+{
+	ARGUMENTS_OF(next_set());
+
+	MUST(drivers[variant].cuLaunchKernel(this_kernel(), 1, 1, 1, 32, 1, 1, 0, on, arguments, NULL));
+}
 
 static void launch(enum variant variant)
 {
-	ARGUMENTS_OF(blocks);
+	launch_on(variant, stream);
+}
 
-	MUST(drivers[variant].cuLaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, stream, arguments, NULL));
+static void with_two_streams(void)
+{
+	with_few_kernels();
+	streams[0] = stream;
+	streams[1] = new_stream();
+}
+
+/* There is an even number of sets, so each stays with one stream. */
+static void launch_on_two_streams(enum variant variant)
+{
+	launch_on(variant, streams[turn % 2]);
 }
 
 /* The loader has bound this program's own references to the wrappers. */
 static void by_linking(void)
 {
+	with_few_kernels();
 	drivers[CHECKED].cuLaunchKernel = cuLaunchKernel;
 }
 
 static void by_get_proc_address(void)
 {
+	with_few_kernels();
 	MUST(cuGetProcAddress("cuLaunchKernel", (void **)&drivers[CHECKED].cuLaunchKernel, 12000, 0, NULL));
 }
 
@@ -34,15 +93,14 @@ static void with_kernel_handle(void)
 {
 	CUlibrary library;
 
-	MUST(cuLibraryLoadData(&library, kernels_in_ptx(1), NULL, NULL, 0, NULL, NULL, 0));
-	MUST(cuLibraryGetKernel((CUkernel *)&function, library, kernel_name(0)));
+	MUST(cuLibraryLoadData(&library, kernels_in_ptx(FEW_KERNELS), NULL, NULL, 0, NULL, NULL, 0));
+	for (int i = 0; i < FEW_KERNELS; i++)
+		MUST(cuLibraryGetKernel((CUkernel *)&functions[i], library, kernel_name(i)));
 }
 
 static void launch_on_default_stream(enum variant variant)
 {
-	ARGUMENTS_OF(blocks);
-
-	MUST(drivers[variant].cuLaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, NULL, arguments, NULL));
+	launch_on(variant, NULL);
 }
 
 static __typeof__(&cudaLaunchKernel) runtime_launches[VARIANTS];
@@ -64,48 +122,95 @@ static void through_cudart(void)
 
 static void launch_through_cudart(enum variant variant)
 {
-	ARGUMENTS_OF(blocks);
+	ARGUMENTS_OF(next_set());
 
-	MUST(runtime_launches[variant](function, (struct dim3){ 1, 1, 1 }, (struct dim3){ 32, 1, 1 }, arguments, 0,
+	MUST(runtime_launches[variant](this_kernel(), (struct dim3){ 1, 1, 1 }, (struct dim3){ 32, 1, 1 }, arguments, 0,
 				       stream));
 }
 
-static void launch_with_attribute(enum variant variant)
+static void launch_configured(enum variant variant, CUlaunchAttribute attribute)
 {
-	CUlaunchAttribute attribute = { .id = CU_LAUNCH_ATTRIBUTE_PRIORITY };
-	CUlaunchConfig config = { 1, 1, 1, 32, 1, 1, 0, stream, &attribute, 1 };
-	ARGUMENTS_OF(blocks);
+	CUlaunchConfig config = { 2, 1, 1, 32, 1, 1, 0, stream, &attribute, 1 };
+	ARGUMENTS_OF(next_set());
 
-	MUST(drivers[variant].cuLaunchKernelEx(&config, function, arguments, NULL));
+	MUST(drivers[variant].cuLaunchKernelEx(&config, this_kernel(), arguments, NULL));
+}
+
+static void launch_with_priority(enum variant variant)
+{
+	launch_configured(variant, (CUlaunchAttribute){ .id = CU_LAUNCH_ATTRIBUTE_PRIORITY });
+}
+
+static void launch_in_cluster(enum variant variant)
+{
+	launch_configured(variant, (CUlaunchAttribute){ .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+							.value.clusterDim = { 2, 1, 1 } });
+}
+
+static void launch_cooperatively(enum variant variant)
+{
+	ARGUMENTS_OF(next_set());
+
+	MUST(drivers[variant].cuLaunchCooperativeKernel(this_kernel(), 1, 1, 1, 32, 1, 1, 0, stream, arguments));
 }
 
 static void launch_packed(enum variant variant)
 {
-	CUdeviceptr buffer[POINTERS + 2] = { blocks[0], blocks[1], blocks[2], blocks[3] };
+	const CUdeviceptr *set = next_set();
+	CUdeviceptr buffer[POINTERS + 2] = { set[0], set[1], set[2], set[3] };
 	void *extra[] = { CU_LAUNCH_PARAM_BUFFER_POINTER, buffer, CU_LAUNCH_PARAM_BUFFER_SIZE,
 			  &(size_t){ sizeof(buffer) }, CU_LAUNCH_PARAM_END };
 
-	MUST(drivers[variant].cuLaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, stream, NULL, extra));
+	MUST(drivers[variant].cuLaunchKernel(this_kernel(), 1, 1, 1, 32, 1, 1, 0, stream, NULL, extra));
 }
 
 static void with_stream_ordered_memory(void)
 {
-	for (int i = 0; i < POINTERS; i++)
-		MUST(cuMemAllocAsync(&blocks[i], BLOCK_SIZE, stream));
+	with_few_kernels();
+	FOREACH_POINTER(pointer)
+	MUST(cuMemAllocAsync(pointer, PART_SIZE, stream));
 }
 
-static CUfunction functions[KERNELS];
-static CUstream streams[STREAMS];
+static void (*pool_alloc)(CUdeviceptr block, size_t size);
+static void (*pool_free)(CUdeviceptr block);
+
+static void with_pool_memory(void)
+{
+	CUdeviceptr next;
+
+	with_few_kernels();
+	pool_alloc = dlsym(RTLD_DEFAULT, "gpucheck_pool_alloc");
+	pool_free = dlsym(RTLD_DEFAULT, "gpucheck_pool_free");
+	MUST(cuMemAlloc(&next, 2 << 20));
+	FOREACH_POINTER(pointer)
+	{
+		pool_alloc(*pointer = next, PART_SIZE);
+		next += PART_SIZE;
+	}
+}
+
+/* Five sizes and 24 sets, so that a block never has the size that it had before. */
+static void reallocate_and_launch(enum variant variant)
+{
+	CUdeviceptr output = sets[(turn + 1) % SETS][0];
+
+	if (variant == CHECKED) {
+		pool_free(output);
+		pool_alloc(output, 512 * (1 + turn % 5));
+	}
+	launch(variant);
+}
+
 static CUdeviceptr allocations[ALLOCATIONS];
 
-static void launch_from(enum variant variant, size_t kernel, size_t on, const size_t chosen[POINTERS])
+static void launch_from(enum variant variant, size_t kernel, const size_t chosen[POINTERS])
 {
 	CUdeviceptr pointers[POINTERS] = { allocations[chosen[0]], allocations[chosen[1]], allocations[chosen[2]],
 					   allocations[chosen[3]] };
 	ARGUMENTS_OF(pointers);
 
-	MUST(drivers[variant].cuLaunchKernel(functions[kernel % KERNELS], 1, 1, 1, 32, 1, 1, 0, streams[on % STREAMS],
-					     arguments, NULL));
+	MUST(drivers[variant].cuLaunchKernel(functions[kernel % KERNELS], 1, 1, 1, 32, 1, 1, 0,
+					     streams[chosen[0] % STREAMS], arguments, NULL));
 }
 
 static size_t pick(size_t count)
@@ -116,31 +221,32 @@ static size_t pick(size_t count)
 	return (state >> 32) * count >> 32;
 }
 
+/* A quarter of the blocks are outputs, each of one stream. Every stream reads the rest. */
+enum { OUTPUTS = ALLOCATIONS / POINTERS, INPUTS = ALLOCATIONS - OUTPUTS };
+
 static void with_many_of_each(void)
 {
-	CUmodule module;
-
-	MUST(cuModuleLoadData(&module, kernels_in_ptx(KERNELS)));
-	for (int i = 0; i < KERNELS; i++)
-		MUST(cuModuleGetFunction(&functions[i], module, kernel_name(i)));
+	load_kernels(KERNELS);
 	for (int i = 0; i < STREAMS; i++)
 		streams[i] = new_stream();
 	for (int i = 0; i < ALLOCATIONS; i++)
-		MUST(cuMemAlloc(&allocations[i], 1 + pick(16 << 10)));
+		MUST(cuMemAlloc(&allocations[i], 4 + pick(16 << 10)));
 	/* Past the first sight of each. */
-	for (size_t i = 0; i < ALLOCATIONS; i += POINTERS)
-		launch_from(CHECKED, i / POINTERS, i / POINTERS, (size_t[]){ i, i + 1, i + 2, i + 3 });
+	for (size_t i = 0; i < OUTPUTS; i++)
+		launch_from(CHECKED, i, (size_t[]){ i, i + OUTPUTS, i + 2 * OUTPUTS, i + 3 * OUTPUTS });
 }
 
 static void launch_at_random(enum variant variant)
 {
-	launch_from(variant, pick(KERNELS), pick(STREAMS),
-		    (size_t[]){ pick(ALLOCATIONS), pick(ALLOCATIONS), pick(ALLOCATIONS), pick(ALLOCATIONS) });
+	launch_from(
+		variant, pick(KERNELS),
+		(size_t[]){ pick(OUTPUTS), OUTPUTS + pick(INPUTS), OUTPUTS + pick(INPUTS), OUTPUTS + pick(INPUTS) });
 }
 
 /* The driver's locks drown gpucheck's share among threads, so this puts a launch that does nothing in its place. */
 static void without_the_driver(void)
 {
+	with_few_kernels();
 	if (!dlopen("idle-launch.so", RTLD_LAZY | RTLD_NOLOAD))
 		give_up("needs idle-launch.so preloaded after gpucheck");
 	drivers[BARE].cuLaunchKernel = drivers[AGAIN].cuLaunchKernel = drivers[CUPTI].cuLaunchKernel =
@@ -162,6 +268,7 @@ static CUresult forward(LAUNCH_PARAMETERS)
 
 static void by_empty_wrapper(void)
 {
+	with_few_kernels();
 	drivers[CHECKED].cuLaunchKernel = forward;
 }
 
@@ -184,6 +291,7 @@ static CUresult ask_and_forward(LAUNCH_PARAMETERS)
 
 static void by_asking_validator(void)
 {
+	with_few_kernels();
 	ask_device = symbol_for(BARE, "libcuda.so.1", "cuDeviceGetAttribute");
 	ask_function = symbol_for(BARE, "libcuda.so.1", "cuFuncGetAttribute");
 	drivers[CHECKED].cuLaunchKernel = ask_and_forward;
@@ -201,22 +309,34 @@ static void with_freed_memory(void)
 	MUST(cuMemFree(blocks[1]));
 }
 
+static void launch_on_freed_memory(enum variant variant)
+{
+	ARGUMENTS_OF(blocks);
+
+	MUST(drivers[variant].cuLaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, stream, arguments, NULL));
+}
+
 const struct workload workloads[] = {
-	{ "launch", launch },
+	{ "launch", launch, with_few_kernels },
 	{ "launch-linked", launch, by_linking },
 	{ "launch-get-proc-address", launch, by_get_proc_address },
 	{ "launch-kernel-default", launch_on_default_stream, with_kernel_handle },
 	{ "launch-cudart", launch_through_cudart, through_cudart },
-	{ "launch-attribute", launch_with_attribute },
-	{ "launch-packed", launch_packed },
+	{ "launch-attribute", launch_with_priority, with_few_kernels },
+	{ "launch-cluster", launch_in_cluster, with_few_kernels },
+	{ "launch-cooperative", launch_cooperatively, with_few_kernels },
+	{ "launch-packed", launch_packed, with_few_kernels },
+	{ "launch-two-streams", launch_on_two_streams, with_two_streams },
 	{ "launch-stream-ordered", launch, with_stream_ordered_memory },
+	{ "launch-pool", launch, with_pool_memory },
+	{ "launch-pool-reallocated", reallocate_and_launch, with_pool_memory },
 	{ "launch-rotating", launch_at_random, with_many_of_each, .batch = 5000 },
-	{ "launch-16-threads", launch, .batch = 50, .threads = 16 },
+	{ "launch-16-threads", launch, with_few_kernels, .batch = 50, .threads = 16 },
 	{ "idle-launch", launch, without_the_driver, .batch = 20000 },
 	{ "idle-launch-16-threads", launch, without_the_driver, .batch = 20000, .threads = 16 },
 	{ "peer-empty-wrapper", launch, by_empty_wrapper },
 	{ "peer-asking-validator", launch, by_asking_validator },
 	{ "finding-refused", launch_no_blocks },
-	{ "finding-accepted", launch, with_freed_memory },
+	{ "finding-accepted", launch_on_freed_memory, with_freed_memory },
 	{ 0 },
 };

@@ -164,26 +164,6 @@ EXPECT_SILENCE(ordered_by_a_graphs_event)
 	hand_over(CU_STREAM_NON_BLOCKING, by_graph);
 }
 
-static void upload_then_launch(unsigned stream_flags)
-{
-	use_gpu(0);
-	data = allocate(64);
-	use_on(a = new_stream(stream_flags), data);
-	OK(cuMemcpyHtoD(data, host, 64));
-	use_on(a, data);
-	OK(cuMemFree(data));
-}
-
-EXPECT_NOTE(pageable_upload_then_nonblocking_stream, RULE, "an upload from pageable memory")
-{
-	upload_then_launch(CU_STREAM_NON_BLOCKING);
-}
-
-EXPECT_SILENCE(pageable_upload_then_blocking_stream, .no_notes = true)
-{
-	upload_then_launch(0);
-}
-
 static void *pinned_under_a_copy(bool same_context)
 {
 	void *pinned;

@@ -43,7 +43,7 @@ static void join(struct gc_capture *capture, struct gc_stream *stream, struct gc
 	stream->in_capture = (struct gc_capture_member){ .next = capture->members, .forked = origin };
 	stream->unjoined = true;
 	capture->members = stream;
-	gc_store(stream->root, NULL);
+	gc_store(stream->quick_root, NULL);
 	gc_store(stream->capture, capture);
 }
 
@@ -81,7 +81,7 @@ void gc_capture_waited(struct gc_call *call, struct gc_stream *stream, const str
 
 	if (stream->capture) {
 		if (source && source != stream && source->capture == stream->capture &&
-		    event->position == source->order.enqueued)
+		    event->captured_nodes == source->in_capture.node_count)
 			source->unjoined = false;
 		return;
 	}
@@ -129,36 +129,10 @@ void gc_capture_leave(struct gc_stream *stream)
 	gc_store(stream->capture, NULL);
 }
 
-static void add_node(struct gc_stream *stream, struct gc_object *graph, struct gc_work *work)
+void gc_capture_add(struct gc_stream *stream, struct gc_work *work)
 {
-	gc_order_count(&stream->order);
+	stream->in_capture.node_count++;
 	stream->unjoined = true;
 	stream->in_capture.last_node = ask(stream).last_node;
-	gc_node_added(graph, stream->in_capture.last_node, work);
-}
-
-void gc_capture_launch(struct gc_call *call, const struct gc_cuda_launch *launch)
-{
-	struct gc_object *graph = launch->stream->capture->graph;
-
-	add_node(launch->stream, graph, gc_work_of_launch(call, launch, graph->entry.serial));
-}
-
-void gc_capture_transfers(struct gc_call *call, struct gc_stream *stream, const struct gc_transfer *transfers,
-			  size_t count)
-{
-	struct gc_object *graph = stream->capture->graph;
-
-	/* An empty copy makes no node. */
-	if (transfers->width && transfers->height && transfers->depth)
-		add_node(stream, graph, gc_work_of_transfers(call, transfers, count, graph->entry.serial));
-}
-
-bool gc_is_being_captured(uint64_t graph_serial)
-{
-	GC_LOCKED(GC_LOCK_STATE);
-	for (const struct gc_capture *capture = gc_captures; capture; capture = capture->next)
-		if (capture->graph->entry.serial == graph_serial)
-			return true;
-	return false;
+	gc_node_added(stream->capture->graph, stream->in_capture.last_node, work);
 }

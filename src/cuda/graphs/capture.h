@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/graphs/graph.h"
+#include "cuda/state/stream.h"
 
 /* From a pool, so a stale pointer is safe to read. */
 struct gc_capture {
@@ -25,20 +26,7 @@ void gc_capture_waited(struct gc_call *call, struct gc_stream *stream, const str
 /* Under GC_LOCK_STATE. Ends the capture if the stream is its origin. */
 void gc_capture_leave(struct gc_stream *stream);
 
-/* The driver has made these into a node of the stream's capture. */
-void gc_capture_launch(struct gc_call *call, const struct gc_cuda_launch *launch);
-GC_COLD void gc_capture_transfers(struct gc_call *call, struct gc_stream *stream, const struct gc_transfer *transfers,
-				  size_t count);
+/* The driver has made a node of the stream's capture. This takes over the share of `work`, which may be NULL. */
+void gc_capture_add(struct gc_stream *stream, struct gc_work *work);
 
-/* Whether a capture is still recording into the graph with this serial. */
-bool gc_is_being_captured(uint64_t graph_serial);
 CUstreamCaptureStatus gc_capture_status(const struct gc_stream *stream);
-
-/* In rules/capture.c. */
-
-/* Work has run on `stream`, which is not capturing, while the thread has captures in progress. */
-GC_COLD void gc_check_escape(struct gc_call *call, const struct gc_stream *stream);
-/* After any failure. Returns whether it was a capture's doing. */
-bool gc_check_capture_failure(struct gc_call *call);
-/* After cuStreamEndCapture has failed on this capture's origin. */
-void gc_check_failed_end(struct gc_call *call, struct gc_capture *capture);

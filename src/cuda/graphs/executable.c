@@ -14,7 +14,7 @@ static void add_steps(struct gc_executable *executable, const struct gc_object *
 
 		if (work && gc_reserve(&executable->steps, executable->count, sizeof(*executable->steps)))
 			executable->steps[executable->count++] =
-				(struct gc_step){ gc_handle_of(child), top, gc_work_share(work), false };
+				(struct gc_step){ gc_handle_of(child), top, .work = gc_work_share(work) };
 		add_steps(executable, child, top);
 	}
 }
@@ -38,6 +38,45 @@ static void find_outside_order(struct gc_executable *executable, CUgraph graph)
 	}
 }
 
+/* Takes over the share of `work`, which may be NULL. */
+static void set_step(struct gc_executable *executable, struct gc_step *step, struct gc_work *work, bool disabled)
+{
+	/* The new before the old, so that the watches which both need stay as they are. */
+	struct gc_dependency *dependencies = work && !disabled ? gc_dependencies_new(&executable->watcher, work) : NULL;
+
+	gc_dependencies_free(step->dependencies);
+	gc_work_drop(step->work);
+	step->work = work;
+	step->dependencies = dependencies;
+	step->disabled = disabled;
+}
+
+static int by_node(const void *a, const void *b)
+{
+	uintptr_t first = (uintptr_t)((const struct gc_step_key *)a)->node;
+	uintptr_t second = (uintptr_t)((const struct gc_step_key *)b)->node;
+
+	return (first > second) - (first < second);
+}
+
+static void add_key(struct gc_executable *executable, CUgraphNode node, struct gc_step *step)
+{
+	if (gc_reserve(&executable->keys, executable->key_count, sizeof(*executable->keys)))
+		executable->keys[executable->key_count++] = (struct gc_step_key){ node, step };
+}
+
+static void start(struct gc_executable *executable)
+{
+	for (struct gc_step *step = executable->steps; step < executable->steps + executable->count; step++) {
+		step->dependencies = gc_dependencies_new(&executable->watcher, step->work);
+		add_key(executable, step->node, step);
+		if (step->top_node != step->node && (step == executable->steps || step[-1].top_node != step->top_node))
+			add_key(executable, step->top_node, step);
+	}
+	if (executable->key_count)
+		qsort(executable->keys, executable->key_count, sizeof(*executable->keys), by_node);
+}
+
 void gc_executable_created(struct gc_call *call, CUgraphExec handle, CUgraph graph_handle)
 {
 	const struct gc_object *graph = gc_object_find(GC_KIND_CUgraph, graph_handle);
@@ -47,9 +86,11 @@ void gc_executable_created(struct gc_call *call, CUgraphExec handle, CUgraph gra
 	find_outside_order(&draft, graph_handle);
 
 	GC_LOCKED(GC_LOCK_STATE);
-	if (graph)
-		add_steps(&draft, graph, NULL);
-	gc_object_add(handle, &draft.object);
+	struct gc_executable *executable = gc_object_add(handle, &draft.object);
+	if (!executable || !graph)
+		return;
+	add_steps(executable, graph, NULL);
+	start(executable);
 }
 
 void gc_executable_on_death(struct gc_object *object)
@@ -57,82 +98,89 @@ void gc_executable_on_death(struct gc_object *object)
 	struct gc_executable *executable = (struct gc_executable *)object;
 
 	for (size_t i = 0; i < executable->count; i++)
-		gc_work_drop(executable->steps[i].work);
+		set_step(executable, &executable->steps[i], NULL, false);
 	free(executable->steps);
+	free(executable->keys);
 	executable->steps = NULL;
-	executable->count = 0;
+	executable->keys = NULL;
+	executable->count = executable->key_count = 0;
+}
+
+void gc_executable_alert_all(struct gc_executable *executable)
+{
+	GC_LOCKED(GC_LOCK_STATE);
+	GC_LOCKED(GC_LOCK_WATCHES);
+
+	for (const struct gc_step *step = executable->steps; step < executable->steps + executable->count; step++)
+		for (size_t i = 0; step->dependencies && i <= step->work->count; i++)
+			if (step->dependencies[i].watch)
+				gc_watch_alert(step->dependencies[i].watch);
 }
 
 /* One node is about to change, and which work was that node's is not known. */
 static void drop_guesses(struct gc_executable *executable)
 {
-	for (size_t i = 0; executable->paired_by_guess && i < executable->count; i++) {
-		gc_work_drop(executable->steps[i].work);
-		executable->steps[i].work = NULL;
-	}
+	for (size_t i = 0; executable->paired_by_guess && i < executable->count; i++)
+		set_step(executable, &executable->steps[i], NULL, executable->steps[i].disabled);
 	executable->paired_by_guess = false;
 }
 
+static struct gc_step *step_to_change(struct gc_executable *executable, CUgraphNode node)
+{
+	const struct gc_step_key *key = executable && executable->key_count ?
+						bsearch(&(struct gc_step_key){ .node = node }, executable->keys,
+							executable->key_count, sizeof(*key), by_node) :
+						NULL;
+
+	if (key)
+		drop_guesses(executable);
+	return key ? key->step : NULL;
+}
+
 /*
- * Replaces the work of the steps under `top_node`, or of all for NULL, with that of a graph of the same shape. The
- * steps keep their nodes, by which the program goes on naming them. If the shapes seem to differ, they get no work.
+ * Gives `count` steps the work of a graph of the same shape. The steps keep their nodes, by which the program goes on
+ * naming them. If the shapes seem to differ, they get no work.
  */
-static void replace_work(CUgraphExec handle, CUgraphNode top_node, CUgraph graph_handle)
+static void replace_work(struct gc_executable *executable, struct gc_step *steps, size_t count,
+			 const struct gc_object *graph)
+{
+	struct gc_executable update = { .count = 0 };
+
+	if (graph)
+		add_steps(&update, graph, NULL);
+	for (size_t i = 0; i < count; i++)
+		set_step(executable, &steps[i], update.count == count ? gc_work_share(update.steps[i].work) : NULL,
+			 steps[i].disabled);
+	gc_executable_on_death(&update.object);
+}
+
+void gc_executable_updated(CUgraphExec handle, CUgraph graph_handle)
 {
 	struct gc_executable *executable = gc_object_find(GC_KIND_CUgraphExec, handle);
 	const struct gc_object *graph = gc_object_find(GC_KIND_CUgraph, graph_handle);
-	struct gc_executable update = { .count = 0 };
-	size_t matching = 0;
+	bool has_disabled = false;
 	GC_LOCKED(GC_LOCK_STATE);
 
 	if (!executable)
 		return;
-	if (graph)
-		add_steps(&update, graph, NULL);
 	for (size_t i = 0; i < executable->count; i++)
-		matching += (!top_node || executable->steps[i].top_node == top_node) &&
-			    !(executable->steps[i].disabled && !top_node);
-	if (top_node)
-		drop_guesses(executable);
-	else
-		executable->paired_by_guess = executable->count > 1;
-	for (size_t i = 0, taken = 0; i < executable->count; i++) {
-		struct gc_step *step = &executable->steps[i];
-
-		if (top_node && step->top_node != top_node)
-			continue;
-		gc_work_drop(step->work);
-		step->work = matching == update.count && taken < update.count ?
-				     gc_work_share(update.steps[taken++].work) :
-				     NULL;
-	}
-	executable->clean_at = executable->use_id = 0;
-	gc_executable_on_death(&update.object);
+		has_disabled |= executable->steps[i].disabled;
+	replace_work(executable, executable->steps, executable->count, has_disabled ? NULL : graph);
+	executable->paired_by_guess = executable->count > 1;
 }
 
-void gc_executable_updated(CUgraphExec handle, CUgraph graph)
+void gc_executable_set_child(CUgraphExec handle, CUgraphNode node, CUgraph child_handle)
 {
-	replace_work(handle, NULL, graph);
-}
+	struct gc_executable *executable = gc_object_find(GC_KIND_CUgraphExec, handle);
+	const struct gc_object *child = gc_object_find(GC_KIND_CUgraph, child_handle);
+	GC_LOCKED(GC_LOCK_STATE);
+	struct gc_step *first = step_to_change(executable, node);
+	size_t count = 0;
 
-void gc_executable_set_child(CUgraphExec handle, CUgraphNode node, CUgraph child)
-{
-	replace_work(handle, node, child);
-}
-
-/* Starts after the last one found, since programs update nodes in order. */
-static struct gc_step *step_to_change(struct gc_executable *executable, CUgraphNode node)
-{
-	for (size_t tried = 0; executable && tried < executable->count; tried++) {
-		struct gc_step *step = &executable->steps[executable->cursor++ % executable->count];
-
-		if (step->node == node) {
-			drop_guesses(executable);
-			executable->clean_at = executable->use_id = 0;
-			return step;
-		}
-	}
-	return NULL;
+	while (first && first + count < executable->steps + executable->count && first[count].top_node == node)
+		count++;
+	if (first)
+		replace_work(executable, first, count, child);
 }
 
 void gc_executable_set_work(CUgraphExec handle, CUgraphNode node, struct gc_work *work)
@@ -141,9 +189,10 @@ void gc_executable_set_work(CUgraphExec handle, CUgraphNode node, struct gc_work
 	GC_LOCKED(GC_LOCK_STATE);
 	struct gc_step *step = step_to_change(executable, node);
 
-	gc_work_drop(step ? step->work : work);
 	if (step)
-		step->work = work;
+		set_step(executable, step, work, step->disabled);
+	else
+		gc_work_drop(work);
 }
 
 void gc_executable_set_enabled(CUgraphExec handle, CUgraphNode node, bool enabled)
@@ -153,5 +202,5 @@ void gc_executable_set_enabled(CUgraphExec handle, CUgraphNode node, bool enable
 	struct gc_step *step = step_to_change(executable, node);
 
 	if (step)
-		step->disabled = !enabled;
+		set_step(executable, step, gc_work_share(step->work), !enabled);
 }

@@ -1,5 +1,6 @@
 /* Virtual memory, pools and peers: who may reach what. */
-#include "cuda/memory/transfer.h"
+#include "cuda/memory/allocations.h"
+#include "cuda/operations/transfer.h"
 #include "cuda/state/lifetime.h"
 
 void hook_cuMemMap(struct gc_call *call, const struct cuMemMap_args *args)
@@ -9,9 +10,8 @@ void hook_cuMemMap(struct gc_call *call, const struct cuMemMap_args *args)
 	if (!gc_forward(call))
 		return;
 	GC_DRIVER(cuMemGetAllocationPropertiesFromHandle)(&properties, args->handle);
-	gc_block_add(&(struct gc_block){
-		.base = args->ptr,
-		.size = args->size,
+	gc_allocation_add((struct gc_new_block){
+		.range = { args->ptr, args->size },
 		.kind = GC_MEMORY_MAPPING,
 		.device =
 			(int8_t)(properties.location.type == CU_MEM_LOCATION_TYPE_DEVICE ? properties.location.id : -1),
@@ -26,13 +26,13 @@ void hook_cuMemUnmap(struct gc_call *call, const struct cuMemUnmap_args *args)
 		return;
 
 	struct gc_origin origin = gc_origin_of(call, true);
-	gc_blocks_unmap((struct gc_range){ args->ptr, args->size }, &origin);
+	gc_allocations_unmap((struct gc_range){ args->ptr, args->size }, &origin);
 }
 
 void hook_cuMemSetAccess(struct gc_call *call, const struct cuMemSetAccess_args *args)
 {
 	if (gc_forward(call))
-		gc_blocks_doubt_access(&(struct gc_range){ args->ptr, args->size });
+		gc_allocations_doubt_access(&(struct gc_range){ args->ptr, args->size });
 }
 
 void hook_cuMemPoolCreate(struct gc_call *call, const struct cuMemPoolCreate_args *args)
@@ -69,7 +69,7 @@ void hook_cuMemPoolSetAccess(struct gc_call *call, const struct cuMemPoolSetAcce
 	if (!pool)
 		return;
 	gc_store(pool->reached_by, 0);
-	gc_blocks_doubt_access(NULL);
+	gc_allocations_doubt_access(NULL);
 }
 
 static void set_peer_access(struct gc_call *call, CUcontext peer_handle, bool enabled)

@@ -1,17 +1,16 @@
 /* Memory that comes and goes in whole allocations. */
+#include "cuda/memory/allocations.h"
 #include "cuda/rules/handles.h"
+#include "cuda/rules/lists.h"
 #include "cuda/rules/memory-rules.h"
-#include "cuda/rules/ordering.h"
-#include "cuda/state/module.h"
 
 /* In the current context. */
-static struct gc_block draft_of(struct gc_call *call, enum gc_memory_kind kind, uint64_t base, uint64_t size)
+static struct gc_new_block draft_of(struct gc_call *call, enum gc_memory_kind kind, uint64_t base, uint64_t size)
 {
 	struct gc_context *context = gc_root_of(gc_context_ask(call->thread));
 
-	return (struct gc_block){
-		.base = base,
-		.size = size,
+	return (struct gc_new_block){
+		.range = { base, size },
 		.kind = kind,
 		.device = (int8_t)(context ? context->device->ordinal : -1),
 		.context = context,
@@ -21,9 +20,7 @@ static struct gc_block draft_of(struct gc_call *call, enum gc_memory_kind kind, 
 
 static void add(struct gc_call *call, enum gc_memory_kind kind, uint64_t base, uint64_t size)
 {
-	struct gc_block draft = draft_of(call, kind, base, size);
-
-	gc_block_add(&draft);
+	gc_allocation_add(draft_of(call, kind, base, size));
 }
 
 void hook_cuMemAlloc(struct gc_call *call, const struct cuMemAlloc_args *args)
@@ -70,25 +67,23 @@ static void add_global(struct gc_call *call, enum gc_kind kind, const void *sour
 	CUdeviceptr base = 0;
 	size_t asked_size = 0;
 
-	if (!owner || (known && !known->freed && known->owner == &owner->object))
+	if (!owner || (known && !gc_is_freed(known) && known->owner == &owner->object))
 		return;
 	if (!size &&
 	    (GC_DRIVER(cuMemGetAddressRange_v2)(&base, &asked_size, *address) != CUDA_SUCCESS || base != *address))
 		return;
 
-	struct gc_block draft = draft_of(call, GC_MEMORY_GLOBAL, *address, size ? *size : asked_size);
+	struct gc_new_block draft = draft_of(call, GC_MEMORY_GLOBAL, *address, size ? *size : asked_size);
 	int managed = 0;
 	GC_DRIVER(cuPointerGetAttributes)
 	(1, &(CUpointer_attribute){ CU_POINTER_ATTRIBUTE_IS_MANAGED }, &(void *){ &managed }, *address);
-	draft.owner = &owner->object;
 	draft.context = owner->object.context ? owner->object.context : draft.context;
 	/* A __managed__ variable is the host's and every device's, and no allocation to leak. */
 	if (managed)
 		draft.kind = GC_MEMORY_OPAQUE;
 	else if (draft.context)
 		draft.device = (int8_t)draft.context->device->ordinal;
-	owner->has_globals = true;
-	gc_block_add(&draft);
+	gc_global_add(draft, owner);
 }
 
 void hook_cuModuleGetGlobal(struct gc_call *call, const struct cuModuleGetGlobal_args *args)
@@ -108,9 +103,9 @@ static void add_imported(struct gc_call *call, CUdeviceptr address, size_t size)
 	if (!size && GC_DRIVER(cuMemGetAddressRange_v2)(&base, &size, address) != CUDA_SUCCESS)
 		return;
 
-	struct gc_block draft = draft_of(call, GC_MEMORY_IMPORTED, base, size);
+	struct gc_new_block draft = draft_of(call, GC_MEMORY_IMPORTED, base, size);
 	draft.device = -1;
-	gc_block_add(&draft);
+	gc_allocation_add(draft);
 }
 
 void hook_cuIpcOpenMemHandle(struct gc_call *call, const struct cuIpcOpenMemHandle_args *args)
@@ -122,7 +117,7 @@ void hook_cuIpcOpenMemHandle(struct gc_call *call, const struct cuIpcOpenMemHand
 	struct gc_context *context = gc_context_ask(call->thread);
 	int owner = -1;
 	/* Opening a handle again only counts a reference. */
-	if (known && !known->freed && known->kind == GC_MEMORY_IMPORTED)
+	if (known && !gc_is_freed(known) && known->kind == GC_MEMORY_IMPORTED)
 		return;
 	add_imported(call, *args->pdptr, 0);
 	GC_DRIVER(cuPointerGetAttribute)(&owner, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, *args->pdptr);
@@ -146,6 +141,11 @@ void hook_cuIpcGetMemHandle(struct gc_call *call, const struct cuIpcGetMemHandle
 {
 	if (!gc_forward(call) && call->result == CUDA_ERROR_INVALID_VALUE)
 		gc_check_refused_export(call, args->dptr);
+
+	/* Another process may fill it. */
+	struct gc_block *exported = call->result == CUDA_SUCCESS ? gc_allocation_at(args->dptr) : NULL;
+	if (exported)
+		gc_store(exported->is_new, false);
 }
 
 static void allocate_on_stream(struct gc_call *call, const CUdeviceptr *address, size_t size, CUstream handle,
@@ -157,7 +157,7 @@ static void allocate_on_stream(struct gc_call *call, const CUdeviceptr *address,
 	if (!stream)
 		return;
 
-	struct gc_block draft = { .base = *address, .size = size, .kind = GC_MEMORY_OPAQUE, .device = -1 };
+	struct gc_new_block draft = { .range = { *address, size }, .kind = GC_MEMORY_OPAQUE, .device = -1 };
 	if (!stream->capture) {
 		int device = stream->object.context->device->ordinal;
 
@@ -165,14 +165,13 @@ static void allocate_on_stream(struct gc_call *call, const CUdeviceptr *address,
 			GC_DRIVER(cuDeviceGetMemPool)(&pool_handle, device);
 
 		struct gc_memory_pool *pool = gc_memory_pool_get(pool_handle);
-		gc_order_enqueue(stream);
 		draft.kind = GC_MEMORY_STREAM_ORDERED;
 		draft.device = (int8_t)(given && pool ? pool->device - 1 : device);
 		draft.owner = pool ? &pool->object : NULL;
 		draft.allocated = gc_origin_of(call, false);
-		draft.ready = gc_order_stamp(stream);
+		draft.ready = gc_order_stamp(stream->lane);
 	}
-	gc_block_add(&draft);
+	gc_allocation_add(draft);
 }
 
 void hook_cuMemAllocAsync(struct gc_call *call, const struct cuMemAllocAsync_args *args)
@@ -187,28 +186,33 @@ void hook_cuMemAllocFromPoolAsync(struct gc_call *call, const struct cuMemAllocF
 
 static struct gc_block *hold(uint64_t address)
 {
-	return address ? gc_block_hold(GC_MEMORY_DEVICE, address) : NULL;
+	return address ? gc_allocation_hold(address) : NULL;
 }
 
-/* `block` is the one that starts at `address`, held, if gpucheck has one. */
-static void forward_free(struct gc_call *call, uint64_t address, struct gc_block *block, const struct gc_stream *stream)
+/* `block` is the one that starts at `address`, held, if gpucheck has one. Returns whether the free has run. */
+static bool forward_free(struct gc_call *call, uint64_t address, struct gc_block *block, struct gc_stream *stream)
 {
-	if (address && !block)
-		gc_check_free(call, address);
-	else if (block && !(stream && stream->capture) && (stream || !call->api->async))
-		gc_check_free_order(&call->check, stream, block);
-	if (gc_unlikely(!gc_forward(call)) && address && !call->check.explained &&
+	struct gc_operation operation = { .count = 1,
+					  .accesses = &(struct gc_access){ .address = address, .block = block } };
+
+	gc_operation_start(&operation, stream, false);
+	if (address)
+		gc_check_free(call, &operation);
+	if (gc_likely(gc_forward(call)))
+		return operation.stamp || !call->api->async;
+	if (address && !call->check.explained &&
 	    (call->result == CUDA_ERROR_INVALID_VALUE || call->result == CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED)) {
 		call->check.pass = GC_PASS_REFUSED;
-		gc_check_free(call, address);
+		gc_check_free(call, &operation);
 	}
+	return false;
 }
 
 static void let_go(struct gc_call *call, struct gc_block *block, bool freed)
 {
 	struct gc_origin origin = gc_origin_of(call, block && freed && !call->api->async);
 
-	gc_block_let_go(block, freed ? &origin : NULL);
+	gc_allocation_let_go(block, freed ? &origin : NULL);
 }
 
 static void free_now(struct gc_call *call, uint64_t address)
@@ -217,11 +221,12 @@ static void free_now(struct gc_call *call, uint64_t address)
 	/* Now, for once another thread has the address, the record forgets it. */
 	struct gc_context *context = block ? block->context : NULL;
 
-	forward_free(call, address, block, NULL);
+	bool freed = forward_free(call, address, block, NULL);
+
 	/* The driver first waits for the memory's own context, except for stream-ordered memory, which has none. */
-	if (block && call->result == CUDA_SUCCESS)
-		gc_order_context_done(context);
-	let_go(call, block, call->result == CUDA_SUCCESS);
+	if (context && freed)
+		gc_order_context_finished(&context->order);
+	let_go(call, block, freed);
 }
 
 void hook_cuMemFree(struct gc_call *call, const struct cuMemFree_args *args)
@@ -243,8 +248,7 @@ void hook_cuIpcCloseMemHandle(struct gc_call *call, const struct cuIpcCloseMemHa
 {
 	struct gc_block *block = hold(args->dptr);
 
-	forward_free(call, args->dptr, block, NULL);
-	let_go(call, block, call->result == CUDA_SUCCESS && !gc_driver_knows(args->dptr));
+	let_go(call, block, forward_free(call, args->dptr, block, NULL) && !gc_driver_knows(args->dptr));
 }
 
 void hook_cuMemFreeAsync(struct gc_call *call, const struct cuMemFreeAsync_args *args)
@@ -252,10 +256,5 @@ void hook_cuMemFreeAsync(struct gc_call *call, const struct cuMemFreeAsync_args 
 	struct gc_stream *stream = gc_use_stream(call, args->hStream);
 	struct gc_block *block = hold(args->dptr);
 
-	forward_free(call, args->dptr, block, stream);
-
-	bool done = call->result == CUDA_SUCCESS && stream && !stream->capture;
-	if (done)
-		gc_order_enqueue(stream);
-	let_go(call, block, done);
+	let_go(call, block, forward_free(call, args->dptr, block, stream));
 }

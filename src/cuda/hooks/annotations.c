@@ -4,7 +4,7 @@
 #include "base/keep-errno.h"
 #include "base/lock.h"
 #include "cuda/graphs/capture.h"
-#include "cuda/memory/accepted.h"
+#include "cuda/memory/pool.h"
 
 GC_EXPORT void gpucheck_pool_alloc(const void *address, size_t size);
 GC_EXPORT void gpucheck_pool_free(const void *address);
@@ -20,57 +20,24 @@ static struct gc_origin origin_here(void)
 	};
 }
 
-void gpucheck_pool_alloc(const void *address, size_t size)
+GC_HOT void gpucheck_pool_alloc(const void *address, size_t size)
 {
 	if (gc_must_skip_call())
 		return;
 
 	GC_KEEP_ERRNO;
-	struct gc_block draft = {
-		.base = (uintptr_t)address, .size = size, .kind = GC_MEMORY_POOL_BLOCK, .allocated = origin_here()
-	};
-	struct gc_place place = gc_place_of(draft.base, NULL);
-	const struct gc_block *first = place.allocation;
-	struct gc_range span = { draft.base, size };
-
-	if (!first || first->freed)
-		return;
-	/* A pool within a pool's block: only the outer one is followed. */
-	if (place.block != first && !place.block->freed &&
-	    size <= place.block->size - (draft.base - place.block->base)) {
-		place.block->inner_blocks += place.block->base == draft.base;
-		return;
-	}
-	draft.device = (int8_t)(gc_is_host_memory(first) ? -1 : first->device);
-	gc_block_add(&draft);
-
-	/* In virtual memory, a block can lie across several mappings. */
-	GC_LOCKED(GC_LOCK_STATE);
-	for (struct gc_block *allocation; (allocation = gc_blocks_take_from(&span));) {
-		gc_store(allocation->divided, true);
-		gc_withdraw(allocation);
-	}
+	struct gc_origin origin = origin_here();
+	gc_pool_handed_out((struct gc_range){ (uintptr_t)address, size }, &origin);
 }
 
-void gpucheck_pool_free(const void *address)
+GC_HOT void gpucheck_pool_free(const void *address)
 {
 	if (gc_must_skip_call())
 		return;
 
 	GC_KEEP_ERRNO;
-	struct gc_block *block = gc_block_hold(GC_MEMORY_POOL_BLOCK, (uintptr_t)address);
 	struct gc_origin origin = origin_here();
-
-	if (block && block->inner_blocks) {
-		block->inner_blocks--;
-		gc_block_let_go(block, NULL);
-		return;
-	}
-	/* A temporary of the graph that is being captured: the pool goes on holding it for that graph. */
-	if (block && block->capture &&
-	    (gc_is_being_captured(block->capture) || (gc_this_thread && gc_this_thread->captures)))
-		block->kept_for_graph = true;
-	gc_block_let_go(block, &origin);
+	gc_pool_took_back((uintptr_t)address, &origin, gc_load(gc_captures));
 }
 
 void gpucheck_pool_keep_for_graph(const void *address)
@@ -79,10 +46,7 @@ void gpucheck_pool_keep_for_graph(const void *address)
 		return;
 
 	GC_KEEP_ERRNO;
-	struct gc_block *block = gc_innermost(gc_allocation_at((uintptr_t)address), (uintptr_t)address);
-
-	if (block && block->kind == GC_MEMORY_POOL_BLOCK)
-		block->kept_for_graph = true;
+	gc_pool_keeps_for_graph((uintptr_t)address);
 }
 
 void gpucheck_name_buffer(const void *address, const char *name)

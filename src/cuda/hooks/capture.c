@@ -1,4 +1,4 @@
-#include "cuda/graphs/capture.h"
+#include "cuda/rules/capture.h"
 
 #include "base/lock.h"
 #include "cuda/rules/handles.h"

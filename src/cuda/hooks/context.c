@@ -3,7 +3,7 @@
 #include "cuda/state/context.h"
 #include "base/lock.h"
 
-#include "cuda/memory/transfer.h"
+#include "cuda/operations/transfer.h"
 #include "cuda/rules/failure.h"
 #include "cuda/state/lifetime.h"
 

@@ -1,16 +1,18 @@
 /* Each hook serves a copy or fill and its Async form. A synchronous one has a NULL hStream: the default stream. */
-#include "cuda/memory/transfer.h"
+#include "cuda/hooks/running.h"
 #include "cuda/rules/handles.h"
+#include "cuda/rules/lists.h"
 #include "cuda/state/lifetime.h"
 
-#define DEVICE(field) ((struct gc_access){ .side = GC_SIDE_DEVICE, .name = #field, .address = args->field })
-#define HOST(field) ((struct gc_access){ .side = GC_SIDE_HOST, .name = #field, .address = (uintptr_t)args->field })
-#define EITHER(field) ((struct gc_access){ .side = GC_SIDE_EITHER, .name = #field, .address = args->field })
-#define ARRAY ((struct gc_access){ .side = GC_SIDE_NONE })
+#define DEVICE(field) ((struct gc_transfer_end){ .side = GC_SIDE_DEVICE, .name = #field, .address = args->field })
+#define HOST(field) \
+	((struct gc_transfer_end){ .side = GC_SIDE_HOST, .name = #field, .address = (uintptr_t)args->field })
+#define EITHER(field) ((struct gc_transfer_end){ .side = GC_SIDE_EITHER, .name = #field, .address = args->field })
+#define ARRAY ((struct gc_transfer_end){ .side = GC_SIDE_NONE })
 
-GC_INLINE struct gc_transfer linear(struct gc_access destination, struct gc_access source, uint64_t size)
+GC_INLINE struct gc_transfer linear(struct gc_transfer_end destination, struct gc_transfer_end source, uint64_t size)
 {
-	return (struct gc_transfer){ destination, source, .width = size, .height = 1, .depth = 1 };
+	return (struct gc_transfer){ { destination, source }, .width = size, .height = 1, .depth = 1 };
 }
 
 GC_INLINE void run(struct gc_call *call, CUstream stream, struct gc_transfer transfer)
@@ -18,24 +20,37 @@ GC_INLINE void run(struct gc_call *call, CUstream stream, struct gc_transfer tra
 	gc_run_transfers(call, stream, &transfer, 1);
 }
 
-/* Defines the hook and the accepting path. */
-#define FREQUENT(name, transfer)                                                       \
-	bool accept_##name(const struct gc_call *call, const struct name##_args *args) \
-	{                                                                              \
-		return gc_accept_transfer(call, args->hStream, transfer);              \
-	}                                                                              \
-	void hook_##name(struct gc_call *call, const struct name##_args *args)         \
-	{                                                                              \
-		run(call, args->hStream, transfer);                                    \
+GC_INLINE bool passes_quickly(const struct gc_call *call, CUstream stream, struct gc_transfer transfer,
+			      struct gc_operation *operation)
+{
+	return call->api->async && gc_describe_transfer_quickly(call, stream, &transfer, operation) &&
+	       gc_check_transfer(NULL, &transfer, operation);
+}
+
+/* Defines the hook and the quick path. */
+#define FREQUENT(name, transfer)                                                                                      \
+	bool quick_##name(const struct gc_call *call, const struct name##_args *args, struct gc_operation *operation) \
+	{                                                                                                             \
+		return passes_quickly(call, args->hStream, transfer, operation);                                      \
+	}                                                                                                             \
+	void hook_##name(struct gc_call *call, const struct name##_args *args)                                        \
+	{                                                                                                             \
+		run(call, args->hStream, transfer);                                                                   \
 	}
+
+static void signal_from(const struct gc_context *context)
+{
+	if (context)
+		gc_order_context_signal(&context->root->order);
+}
 
 static void serialize(struct gc_call *call, CUcontext source, CUcontext destination)
 {
 	if (call->api->async)
 		return;
-	gc_order_context_barrier(gc_context_ask(call->thread));
-	gc_order_context_barrier(gc_object_find(GC_KIND_CUcontext, source));
-	gc_order_context_barrier(gc_object_find(GC_KIND_CUcontext, destination));
+	signal_from(gc_context_ask(call->thread));
+	signal_from(gc_object_find(GC_KIND_CUcontext, source));
+	signal_from(gc_object_find(GC_KIND_CUcontext, destination));
 }
 
 /* The synchronous form is serialized with all work, before and after, in its three contexts. */
@@ -160,15 +175,15 @@ void hook_cuMemcpyBatchAsync(struct gc_call *call, const struct cuMemcpyBatchAsy
 	gc_run_transfers(call, args->hStream, transfers, transfers ? args->count : 0);
 }
 
-static struct gc_access operand_access(const CUmemcpy3DOperand *operand, const CUextent3D *extent, const char *name)
+static struct gc_transfer_end operand_end(const CUmemcpy3DOperand *operand, const CUextent3D *extent, const char *name)
 {
 	size_t pitch = operand->op.ptr.rowLength ? operand->op.ptr.rowLength : extent->width;
 	size_t rows = operand->op.ptr.layerHeight ? operand->op.ptr.layerHeight : extent->height;
 
 	if (operand->type != CU_MEMCPY_OPERAND_TYPE_POINTER)
 		return ARRAY;
-	return (struct gc_access){ GC_SIDE_EITHER, name, operand->op.ptr.ptr, .pitch = pitch,
-				   .slice_pitch = pitch * rows };
+	return (struct gc_transfer_end){ GC_SIDE_EITHER, name, operand->op.ptr.ptr, .pitch = pitch,
+					 .slice_pitch = pitch * rows };
 }
 
 /* With an array on one side the sizes count its elements, so taking them as bytes errs on the short side. */
@@ -180,8 +195,8 @@ void hook_cuMemcpy3DBatchAsync(struct gc_call *call, const struct cuMemcpy3DBatc
 		const CUDA_MEMCPY3D_BATCH_OP *copy = &args->opList[i];
 
 		transfers[i] = (struct gc_transfer){
-			.destination = operand_access(&copy->dst, &copy->extent, "opList[i].dst"),
-			.source = operand_access(&copy->src, &copy->extent, "opList[i].src"),
+			.ends = { operand_end(&copy->dst, &copy->extent, "opList[i].dst"),
+				  operand_end(&copy->src, &copy->extent, "opList[i].src") },
 			.width = copy->extent.width,
 			.height = copy->extent.height,
 			.depth = copy->extent.depth,

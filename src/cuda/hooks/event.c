@@ -72,9 +72,9 @@ void hook_cuStreamWaitEvent(struct gc_call *call, const struct cuStreamWaitEvent
 	if (stream->capture)
 		return;
 	if (event && !event->shared)
-		gc_order_wait(stream, event);
+		gc_order_wait(stream->lane, &event->signal);
 	else
-		gc_order_wait_unseen(stream, false);
+		gc_order_follow_all(stream->lane);
 }
 
 void hook_cuEventElapsedTime(struct gc_call *call, const struct cuEventElapsedTime_args *args)
@@ -86,8 +86,8 @@ void hook_cuEventElapsedTime(struct gc_call *call, const struct cuEventElapsedTi
 	if (!start || !end)
 		return;
 	if (succeeded) {
-		gc_order_event_done(start);
-		gc_order_event_done(end);
+		gc_order_signal_finished(&start->signal);
+		gc_order_signal_finished(&end->signal);
 	} else if (call->result == CUDA_ERROR_INVALID_HANDLE && !call->check.explained && end->object.context) {
 		gc_check_event_context(&call->check, &start->object, end->object.context, "timed against an event");
 	}

@@ -1,8 +1,6 @@
-#include "cuda/graphs/capture.h"
-#include "cuda/graphs/executable.h"
-#include "cuda/memory/history.h"
+#include "cuda/hooks/running.h"
 #include "cuda/rules/handles.h"
-#include "cuda/rules/ordering.h"
+#include "cuda/rules/lists.h"
 #include "cuda/state/lifetime.h"
 
 void hook_cuGraphClone(struct gc_call *call, const struct cuGraphClone_args *args)
@@ -44,30 +42,6 @@ void hook_cuGraphNodeSetEnabled(struct gc_call *call, const struct cuGraphNodeSe
 		gc_executable_set_enabled(args->hGraphExec, args->hNode, args->isEnabled);
 }
 
-bool accept_cuGraphLaunch(const struct gc_call *call, const struct cuGraphLaunch_args *args)
-{
-	const struct gc_executable *executable = gc_cached(GC_KIND_CUgraphExec, args->hGraph);
-	struct gc_stream *stream = gc_ordinary_stream(call, args->hStream);
-	struct gc_thread *thread = call->thread;
-
-	if (gc_unlikely(!stream || !executable || !gc_executable_is_clean(executable) || !executable->use_id ||
-			executable->uses_ordered_memory || executable->orders_unseen ||
-			executable->last_stream != stream->object.entry.serial))
-		return false;
-	gc_history_describe(gc_history_next(thread), &executable->object, stream, gc_order_count(&stream->order));
-	gc_history_commit(thread);
-	return true;
-}
-
-/* A launch or upload also follows the executable's earlier ones, on whichever stream. */
-static void follow_earlier_launches(struct gc_executable *executable, struct gc_stream *stream)
-{
-	uint64_t earlier = __atomic_exchange_n(&executable->last_stream, stream->object.entry.serial, __ATOMIC_RELAXED);
-
-	if (earlier && earlier != stream->object.entry.serial)
-		gc_order_wait_unseen(stream, false);
-}
-
 void hook_cuGraphUpload(struct gc_call *call, const struct cuGraphUpload_args *args)
 {
 	struct gc_stream *stream = gc_forward(call) ? gc_use_stream(call, args->hStream) : NULL;
@@ -75,32 +49,42 @@ void hook_cuGraphUpload(struct gc_call *call, const struct cuGraphUpload_args *a
 
 	if (!stream || stream->capture)
 		return;
-	gc_order_enqueue(stream);
+	gc_order_stamp(stream->lane);
 	if (executable)
-		follow_earlier_launches(executable, stream);
+		gc_follow_earlier_launches(executable, stream);
+}
+
+bool quick_cuGraphLaunch(const struct gc_call *call, const struct cuGraphLaunch_args *args,
+			 struct gc_operation *operation)
+{
+	return gc_describe_replay_quickly(call, args->hGraph, args->hStream, operation);
+}
+
+/* Before the driver has it, since a host node can wake another thread before the call returns. */
+static void order_unseen(const struct gc_executable *graph, struct gc_stream *stream)
+{
+	if (!graph || graph->waits_on_memory)
+		gc_order_wait_unseen(stream->lane);
+	gc_order_follow_all(stream->lane);
+	gc_order_signal_unseen(stream->lane);
 }
 
 void hook_cuGraphLaunch(struct gc_call *call, const struct cuGraphLaunch_args *args)
 {
-	struct gc_executable *executable = gc_use(call, GC_KIND_CUgraphExec, args->hGraph, "hGraphExec");
-	struct gc_stream *stream = gc_use_stream(call, args->hStream);
+	struct gc_operation operation = { .graph = gc_use(call, GC_KIND_CUgraphExec, args->hGraph, "hGraphExec") };
+	struct gc_replay replay = { .operation = &operation };
 
-	if (gc_was_accepted(call))
-		gc_history_retract(call->thread);
-	if (executable)
-		gc_check_replay(call, executable);
-	if (executable && stream && !stream->capture) {
-		follow_earlier_launches(executable, stream);
-		gc_check_replay_order(&call->check, stream, executable);
+	gc_operation_start(&operation, gc_use_stream(call, args->hStream), false);
+	if (operation.graph) {
+		gc_describe_replay(call, &replay);
+		gc_check_replay(call, &replay);
 	}
-	if (!gc_forward(call) || !stream || stream->capture)
-		return;
-	gc_order_enqueue(stream);
-	if (executable && executable->uses_ordered_memory)
-		gc_store(executable->last_replay, gc_order_stamp(stream));
-	if (!executable || executable->orders_unseen) {
-		gc_order_wait_unseen(stream, !executable || executable->waits_on_memory);
-		gc_order_signal_unseen(stream);
-	}
-	gc_record_running(call, executable ? &executable->object : NULL, stream);
+	if (operation.stamp && (!operation.graph || operation.graph->orders_unseen))
+		order_unseen(operation.graph, operation.stream);
+
+	bool ran = gc_forward(call) && operation.stamp;
+	if (operation.graph)
+		gc_record_replay(call, &replay, ran);
+	if (ran)
+		gc_after_running(call, &operation);
 }

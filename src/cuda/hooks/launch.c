@@ -1,45 +1,18 @@
-#include "cuda/launch.h"
-
 #include "base/memory.h"
-#include "cuda/callers.h"
-#include "cuda/memory/history.h"
+#include "cuda/hooks/launching.h"
 
-static void begin(struct gc_call *call, struct gc_cuda_launch *launch)
+GC_INLINE bool passes_quickly(const struct gc_call *call, struct gc_cuda_launch launch, struct gc_operation *operation)
 {
-	if (call->thread->launch_reported) {
-		call->check.explained = true;
-		return;
-	}
-	if (gc_was_accepted(call))
-		gc_history_retract(call->thread);
-	else
-		gc_count(call->thread->base.counters.launches);
-	gc_check_launch(call, launch);
+	launch.operation = operation;
+	return gc_launch_passes_quickly(call, &launch);
 }
 
-static void finish(struct gc_call *call, struct gc_cuda_launch *launch)
+static void run(struct gc_call *call, struct gc_cuda_launch launch)
 {
-	if (call->result == CUDA_SUCCESS)
-		gc_record_launch(call, launch);
-	else if (call->result != CUDA_ERROR_INVALID_CONTEXT || call->check.explained || !gc_is_runtime(call->caller))
-		gc_check_refused_launch(call, launch);
-	else /* The runtime is about to set up a context and make the same launch again. */
-		call->thread->base.counters.launches--;
-}
-
-GC_HOT GC_OUT_OF_LINE static void run(struct gc_call *call, struct gc_cuda_launch *launch)
-{
-	begin(call, launch);
+	launch.operation = &(struct gc_operation){ 0 };
+	gc_launch_begin(call, &launch);
 	gc_forward(call);
-	finish(call, launch);
-}
-
-GC_INLINE void accept_or_run(struct gc_call *call, struct gc_cuda_launch *launch)
-{
-	bool accepted = gc_is_elaborate(launch) && gc_accept_elaborate_launch(call, launch);
-
-	if (!accepted || !gc_forward(call))
-		run(call, launch);
+	gc_launch_end(call, &launch);
 }
 
 GC_INLINE struct gc_cuda_launch plain_launch(const struct cuLaunchKernel_args *args)
@@ -53,18 +26,15 @@ GC_INLINE struct gc_cuda_launch plain_launch(const struct cuLaunchKernel_args *a
 	};
 }
 
-bool accept_cuLaunchKernel(const struct gc_call *call, const struct cuLaunchKernel_args *args)
+bool quick_cuLaunchKernel(const struct gc_call *call, const struct cuLaunchKernel_args *args,
+			  struct gc_operation *operation)
 {
-	struct gc_cuda_launch launch = plain_launch(args);
-
-	return gc_accept_launch(call, &launch);
+	return passes_quickly(call, plain_launch(args), operation);
 }
 
 void hook_cuLaunchKernel(struct gc_call *call, const struct cuLaunchKernel_args *args)
 {
-	struct gc_cuda_launch launch = plain_launch(args);
-
-	accept_or_run(call, &launch);
+	run(call, plain_launch(args));
 }
 
 GC_INLINE struct gc_cuda_launch configured_launch(const struct cuLaunchKernelEx_args *args)
@@ -82,37 +52,40 @@ GC_INLINE struct gc_cuda_launch configured_launch(const struct cuLaunchKernelEx_
 	};
 }
 
-bool accept_cuLaunchKernelEx(const struct gc_call *call, const struct cuLaunchKernelEx_args *args)
+bool quick_cuLaunchKernelEx(const struct gc_call *call, const struct cuLaunchKernelEx_args *args,
+			    struct gc_operation *operation)
 {
-	if (!args->config)
-		return false;
-
-	struct gc_cuda_launch launch = configured_launch(args);
-	return gc_accept_launch(call, &launch);
+	return args->config && passes_quickly(call, configured_launch(args), operation);
 }
 
 void hook_cuLaunchKernelEx(struct gc_call *call, const struct cuLaunchKernelEx_args *args)
 {
-	if (!args->config) {
+	if (args->config)
+		run(call, configured_launch(args));
+	else
 		gc_forward(call);
-		return;
-	}
-
-	struct gc_cuda_launch launch = configured_launch(args);
-	accept_or_run(call, &launch);
 }
 
-void hook_cuLaunchCooperativeKernel(struct gc_call *call, const struct cuLaunchCooperativeKernel_args *args)
+GC_INLINE struct gc_cuda_launch cooperative_launch(const struct cuLaunchCooperativeKernel_args *args)
 {
-	struct gc_cuda_launch launch = {
+	return (struct gc_cuda_launch){
 		.shape = GC_SHAPE_OF(args),
 		.handle = args->f,
 		.stream_handle = args->hStream,
 		.parameters = args->kernelParams,
 		.cooperative = true,
 	};
+}
 
-	run(call, &launch);
+bool quick_cuLaunchCooperativeKernel(const struct gc_call *call, const struct cuLaunchCooperativeKernel_args *args,
+				     struct gc_operation *operation)
+{
+	return passes_quickly(call, cooperative_launch(args), operation);
+}
+
+void hook_cuLaunchCooperativeKernel(struct gc_call *call, const struct cuLaunchCooperativeKernel_args *args)
+{
+	run(call, cooperative_launch(args));
 }
 
 /* The streams wait for each other before the launch and after it, unless the flag says not to. */
@@ -122,7 +95,7 @@ static void meet(const struct cuLaunchCooperativeKernelMultiDevice_args *args, u
 		struct gc_stream *stream = gc_object_find(GC_KIND_CUstream, args->launchParamsList[i].hStream);
 
 		if (stream)
-			gc_order_wait_unseen(stream, false);
+			gc_order_follow_all(stream->lane);
 	}
 }
 
@@ -130,7 +103,8 @@ void hook_cuLaunchCooperativeKernelMultiDevice(struct gc_call *call,
 					       const struct cuLaunchCooperativeKernelMultiDevice_args *args)
 {
 	unsigned count = args->launchParamsList && args->numDevices <= GC_MAX_DEVICES ? args->numDevices : 0;
-	GC_AUTOFREE struct gc_cuda_launch *launches = count ? gc_zalloc(count * sizeof(*launches)) : NULL;
+	GC_AUTOFREE struct gc_operation *operations = count ? gc_zalloc(count * sizeof(*operations)) : NULL;
+	GC_AUTOFREE struct gc_cuda_launch *launches = operations ? gc_zalloc(count * sizeof(*launches)) : NULL;
 	bool explained = false;
 
 	meet(args, count, CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_PRE_LAUNCH_SYNC);
@@ -143,16 +117,17 @@ void hook_cuLaunchCooperativeKernelMultiDevice(struct gc_call *call,
 			.stream_handle = part->hStream,
 			.parameters = part->kernelParams,
 			.cooperative = true,
+			.operation = &operations[i],
 		};
 		/* Each part can have a mistake of its own. */
 		call->check.explained = false;
-		begin(call, &launches[i]);
+		gc_launch_begin(call, &launches[i]);
 		explained |= call->check.explained;
 	}
 	call->check.explained = explained;
 	gc_forward(call);
 	for (unsigned i = 0; launches && i < count; i++)
-		finish(call, &launches[i]);
+		gc_launch_end(call, &launches[i]);
 	meet(args, count, CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_POST_LAUNCH_SYNC);
 }
 
@@ -196,7 +171,7 @@ static void run_legacy(struct gc_call *call, CUfunction handle, unsigned width, 
 		launch.shape.block[axis] = function->legacy_block[axis];
 	if (function)
 		launch.shape.dynamic_shared = function->legacy_shared;
-	run(call, &launch);
+	run(call, launch);
 }
 
 void hook_cuLaunch(struct gc_call *call, const struct cuLaunch_args *args)

@@ -3,6 +3,10 @@
 
 #include "base/lock.h"
 #include "cuda/graphs/executable.h"
+#include "cuda/hooks/launching.h"
+#include "cuda/hooks/running.h"
+#include "cuda/memory/allocations.h"
+#include "cuda/operations/node.h"
 
 /* Where the parameters go: a new node of `graph`, an existing `node`, or that node in `executable`. */
 struct target {
@@ -15,9 +19,6 @@ struct target {
 #define ADDED(args) ((struct target){ .graph = (args)->hGraph, .added = (args)->phGraphNode })
 #define CHANGED(args) ((struct target){ .node = (args)->hNode })
 #define UPDATED(args) ((struct target){ .node = (args)->hNode, .executable = (args)->hGraphExec })
-
-/* Marks a block as used by a graph that is not being captured. */
-enum { SOME_GRAPH = 1 };
 
 static void store(struct target target, struct gc_work *work)
 {
@@ -43,14 +44,11 @@ static void define_kernel(struct gc_call *call, struct target target, const CUDA
 		.extra = node->extra,
 		.is_node = true,
 		.node_context = node->func ? NULL : node->ctx,
+		.operation = &(struct gc_operation){ 0 },
 	};
-	gc_check_launch(call, &launch);
-	if (!gc_forward(call)) {
-		gc_check_refused_launch(call, &launch);
-		return;
-	}
-	gc_record_launch(call, &launch);
-	store(target, gc_work_of_launch(call, &launch, SOME_GRAPH));
+	struct gc_work *work = gc_forward_kernel_node(call, &launch);
+	if (call->result == CUDA_SUCCESS)
+		store(target, work);
 }
 
 /* Each version of the structure starts with the one before. */
@@ -63,13 +61,8 @@ static void define_first_kernel(struct gc_call *call, struct target target, cons
 
 static void define_transfer(struct gc_call *call, struct target target, struct gc_transfer transfer)
 {
-	gc_check_transfer(call, NULL, &transfer);
-	if (gc_forward(call)) {
-		store(target, gc_work_of_transfers(call, &transfer, 1, SOME_GRAPH));
-	} else if (call->result == CUDA_ERROR_INVALID_VALUE) {
-		call->check.pass = GC_PASS_REFUSED;
-		gc_check_transfer(call, NULL, &transfer);
-	}
+	if (gc_forward_transfer_node(call, &transfer))
+		store(target, gc_work_of_transfers(call, &transfer, 1));
 }
 
 static void define_child(struct gc_call *call, struct target target, CUgraph child)
@@ -89,8 +82,8 @@ static void define_child(struct gc_call *call, struct target target, CUgraph chi
 
 static void graph_allocates(const CUDA_MEM_ALLOC_NODE_PARAMS *node)
 {
-	gc_block_add(&(struct gc_block){
-		.base = node->dptr, .size = node->bytesize, .kind = GC_MEMORY_OPAQUE, .device = -1 });
+	gc_allocation_add((struct gc_new_block){
+		.range = { node->dptr, node->bytesize }, .kind = GC_MEMORY_OPAQUE, .device = -1 });
 }
 
 #if CUDA_VERSION >= 12030

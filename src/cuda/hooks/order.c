@@ -14,7 +14,7 @@ static void wait_for_stream(struct gc_call *call, CUstream handle)
 	struct gc_stream *stream = forward_on(call, handle);
 
 	if (stream)
-		gc_order_stream_done(stream);
+		gc_order_lane_finished(stream->lane);
 }
 
 void hook_cuStreamSynchronize(struct gc_call *call, const struct cuStreamSynchronize_args *args)
@@ -33,7 +33,7 @@ static void wait_for_event(struct gc_call *call, CUevent handle)
 	const struct gc_event *event = gc_forward(call) ? gc_object_find(GC_KIND_CUevent, handle) : NULL;
 
 	if (event)
-		gc_order_event_done(event);
+		gc_order_signal_finished(&event->signal);
 }
 
 void hook_cuEventSynchronize(struct gc_call *call, const struct cuEventSynchronize_args *args)
@@ -63,8 +63,12 @@ void hook_cuGreenCtxWaitEvent(struct gc_call *call, const struct cuGreenCtxWaitE
 /* So is an event that is recorded after all of a context's work. */
 static void wait_for_context(struct gc_call *call, enum gc_kind kind, const void *handle)
 {
+	struct gc_context *context = NULL;
+
 	if (gc_forward(call))
-		gc_order_context_done(handle ? gc_object_find(kind, handle) : gc_context_ask(call->thread));
+		context = handle ? gc_object_find(kind, handle) : gc_context_ask(call->thread);
+	if (context)
+		gc_order_context_finished(&context->root->order);
 }
 
 void hook_cuCtxSynchronize(struct gc_call *call, const struct cuCtxSynchronize_args *args)
@@ -92,17 +96,20 @@ void hook_cuGreenCtxRecordEvent(struct gc_call *call, const struct cuGreenCtxRec
 
 enum unseen { SIGNALS = 1, WAITS_FOR_EARLIER = 2, WAITS_FOR_ANY = 4 };
 
+/* Before the driver has the call, since what it signals can wake another thread before it returns. */
 static void order_unseen(struct gc_call *call, CUstream handle, unsigned how)
 {
-	struct gc_stream *stream = forward_on(call, handle);
+	struct gc_stream *stream = call->check.explained ? NULL : gc_use_stream(call, handle);
 
-	if (!stream)
-		return;
-	gc_order_enqueue(stream);
-	if (how & SIGNALS)
-		gc_order_signal_unseen(stream);
-	if (how & (WAITS_FOR_EARLIER | WAITS_FOR_ANY))
-		gc_order_wait_unseen(stream, how & WAITS_FOR_ANY);
+	if (stream && !stream->capture) {
+		if (how & SIGNALS)
+			gc_order_signal_unseen(stream->lane);
+		if (how & WAITS_FOR_EARLIER)
+			gc_order_follow_all(stream->lane);
+		if (how & WAITS_FOR_ANY)
+			gc_order_wait_unseen(stream->lane);
+	}
+	gc_forward(call);
 }
 
 /* A host function can wake a thread, and can wait for one. */

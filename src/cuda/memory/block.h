@@ -1,11 +1,15 @@
-/* The memory that exists, and what was freed most recently. Records come from a pool, so readers need no lock. */
+/*
+ * A block is an allocation of the driver's, or a part of one that a pool has handed out. Freed blocks are remembered
+ * for a while, until their addresses are reused. Records come from pools, so readers need no lock.
+ */
 #pragma once
 
-#include "base/ranges.h"
-#include "cuda/state/stream.h"
+#include "base/shadow.h"
+#include "cuda/state/function.h"
+#include "cuda/state/manner.h"
+#include "cuda/state/watch.h"
 
 enum gc_memory_kind {
-	/* The driver pads these three. */
 	GC_MEMORY_DEVICE,
 	GC_MEMORY_MANAGED,
 	GC_MEMORY_PINNED,
@@ -14,103 +18,137 @@ enum gc_memory_kind {
 	GC_MEMORY_MAPPING,
 	GC_MEMORY_IMPORTED,
 	GC_MEMORY_GLOBAL,
-	GC_MEMORY_POOL_BLOCK, /* part of another block, as the program has declared */
-	GC_MEMORY_OPAQUE,     /* never seen allocated, or a graph's own: nothing is reported about it */
+	GC_MEMORY_OPAQUE, /* never seen allocated, or a graph's own: nothing is reported about it */
 };
 
+enum gc_block_state {
+	GC_BLOCK_LIVE,
+	GC_BLOCK_DIVIDED, /* live, with parts in it */
+	GC_BLOCK_FREED,
+};
+
+/* One operation's use of a block. See uses.h. */
+struct gc_use {
+	gc_stamp stamp;	 /* 0 for none */
+	uint64_t target; /* the address, under the manner */
+	union {
+		const struct gc_function *kernel;
+		uint64_t size; /* with GC_IS_RANGE */
+	};
+	const struct gc_stack *stack;
+};
+
+enum { GC_LAST_WRITE, GC_LAST_READ, GC_USES_IN_BLOCK = 3 };
+
 struct gc_block {
-	TAILQ_ENTRY(gc_block) link;  /* among the live or the freed */
-	struct gc_range_entry entry; /* for a freed block, the part that has not been reused */
-	uint64_t base;
-	uint64_t size;
-	uint8_t kind;
-	int8_t device; /* -1 for none or unknown */
-	bool freed;
-	bool divided;	  /* pool blocks have been declared in it */
-	bool used_within; /* through a pointer other than its base, as a sub-allocator's memory is */
-	bool kept_for_graph;
-	bool lost_with_mapping; /* a pool block that was still in use when the mapping under it went */
-	uint8_t inner_blocks;	/* that were declared at a pool block's own address, and whose frees are not its own */
-	uint32_t pins;
-	uint32_t freed_at;	    /* gc_ticks just after */
+	/* A launch needs only these first two cache lines. */
+	struct gc_range range; /* for a freed block, the part that has not been reused; empty once it is forgotten */
+	uint64_t reached_by;   /* the devices that are known to have access; none once it is freed */
+	uint32_t owning_lane;  /* if not 0, every use so far comes before what this lane does next */
+	uint8_t state;
+	bool is_new;	  /* unused so far, and of a kind that only the program's operations fill */
+	bool has_more;	  /* to its order than `uses`: see `ready`, `more_uses` and `watches` */
+	bool used_within; /* through a pointer other than its start, as a sub-allocator's memory is */
+	struct gc_use uses[GC_USES_IN_BLOCK];
+
+	struct gc_range whole;
+	TAILQ_ENTRY(gc_block) link; /* among the live allocations, or the freed blocks of its index */
 	struct gc_context *context; /* that it dies with */
-	uint64_t reached_by;	    /* devices that are known to have access; a cache */
-	/* The devices whose `accepted` has some of it, within these granules. */
-	uint64_t accepted_on;
-	uint32_t first_accepted, last_accepted;
-	struct gc_object *owner; /* its pool, or the module of a global; pinned */
+	struct gc_object *owner;    /* its memory pool, or the module of a global; pinned */
 	struct gc_origin allocated;
 	struct gc_origin released;
 	char *name;
-
-	gc_stamp ready; /* its stream-ordered allocation, or else its last upload from pageable memory */
-	gc_stamp last_use;
-	struct gc_clock *earlier_uses;	       /* those that last_use does not follow */
-	const struct gc_function *last_kernel; /* stale unless it still has this serial */
-	uint64_t last_kernel_serial;
-	/* The executable graph that last took it up, whose replays are uses while it has this `use_id`. */
-	const struct gc_executable *replayed_by;
-	uint64_t use_id;
-	uint64_t capture; /* the serial of the graph that last recorded it */
+	gc_stamp ready; /* its stream-ordered allocation */
+	struct gc_more_uses *more_uses;
+	struct gc_watch_list watches;
+	uint32_t pins; /* its index holds one, and graphs the rest */
+	union {
+		uint32_t born_at;  /* gc_thread_moment */
+		uint32_t freed_at; /* gc_ticks just after */
+	};
+	uint8_t kind;		    /* a part has its allocation's */
+	int8_t device;		    /* -1 for none or unknown */
+	uint8_t index;		    /* see index.h; 0 for an allocation */
+	uint8_t inner_parts;	    /* that were declared at a part's own address, and whose frees are not its own */
+	bool has_hole : 1;	    /* a freed block whose middle has been reused */
+	bool lost_with_mapping : 1; /* a part that was still in use when the mapping under it went */
+	bool stays_whole;	    /* an allocation whose parts are not followed */
+	bool kept_for_graph;	    /* a part whose pool holds it for the graphs that use it */
+	bool graph_writes;	    /* some graph that has watched it writes to it */
 };
 
-struct gc_memory_pool {
-	struct gc_object object;
-	int device; /* 1 more than its ordinal, or 0 if it is not on one or not known */
-	uint64_t reached_by;
+/* What an operation does to one address. */
+struct gc_access {
+	uint64_t address;
+	struct gc_block *block; /* the innermost, live or freed; NULL for none */
+	gc_manner manner;
+	uint8_t verdict; /* see verdict.h; not set on the quick path, where it is always live */
+	/* With GC_IS_RANGE: how many bytes from the address it certainly covers, and what the call names it. */
+	uint64_t size;
+	const char *name;
 };
 
-extern struct gc_ranges gc_blocks;
-/* Goes up whenever something that a graph refers to is freed or destroyed. */
-extern uint64_t gc_graph_losses;
+enum { GC_BLOCK_HINT_BITS = 12 };
 
-GC_INLINE struct gc_block *gc_block_of(struct gc_range_entry *entry)
+extern struct gc_shadow gc_allocations;
+extern struct gc_shadow gc_parts;
+/* The block that each address led to last time, by its hash. */
+extern struct gc_block *gc_block_hints[1 << GC_BLOCK_HINT_BITS];
+/* Counts frees of allocations, so that a past launch can be placed among them. */
+extern uint32_t gc_ticks;
+
+GC_INLINE bool gc_is_freed(const struct gc_block *block)
 {
-	return entry ? GC_CONTAINER(entry, struct gc_block, entry) : NULL;
+	return gc_peek(block->state) == GC_BLOCK_FREED;
+}
+
+static inline bool gc_is_part(const struct gc_block *block)
+{
+	return block->index;
+}
+
+static inline bool gc_is_host_memory(const struct gc_block *block)
+{
+	return block->kind == GC_MEMORY_PINNED || block->kind == GC_MEMORY_REGISTERED;
 }
 
 /* The allocation, live or freed, that holds `address`. It may miss while another thread allocates or frees. */
 GC_INLINE struct gc_block *gc_allocation_peek(uint64_t address)
 {
-	return gc_block_of(gc_ranges_find(&gc_blocks, address));
+	return (struct gc_block *)gc_shadow_find(&gc_allocations, address);
 }
 
-/* The same, but sure. Takes GC_LOCK_STATE on a miss. */
-struct gc_block *gc_allocation_at(uint64_t address);
-/* The pool block at `address` within `allocation` if there is one, or else `allocation`, which may be NULL. */
-struct gc_block *gc_innermost(struct gc_block *allocation, uint64_t address);
-bool gc_is_host_memory(const struct gc_block *block);
-
-static inline void gc_note_use_at(struct gc_block *allocation, uint64_t address)
+GC_INLINE struct gc_block **gc_block_hint(uint64_t address)
 {
-	if (address != allocation->base && !gc_peek(allocation->used_within))
-		gc_store(allocation->used_within, true);
+	return &gc_block_hints[(address * GC_HASH_MULTIPLIER) >> (64 - GC_BLOCK_HINT_BITS)];
 }
 
-/* These take GC_LOCK_STATE. */
+/* The same for the innermost block. */
+GC_INLINE struct gc_block *gc_block_peek(uint64_t address)
+{
+	struct gc_block *block = gc_peek(*gc_block_hint(address));
 
-/* Records a copy of `draft`, of which `base`, `size` and `kind` are needed, in place of whatever it overlaps. */
-struct gc_block *gc_block_add(struct gc_block *draft);
-/* Keeps the live record at exactly `base`, or NULL, from being reused while the driver frees it. */
-struct gc_block *gc_block_hold(enum gc_memory_kind kind, uint64_t base);
-/* Ends that, marking it freed unless `origin` is NULL. */
-GC_OUT_OF_LINE void gc_block_let_go(struct gc_block *block, const struct gc_origin *origin);
-void gc_block_forget(struct gc_block *block);
-/* The mappings that overlap `span` are unmapped. */
-void gc_blocks_unmap(struct gc_range span, const struct gc_origin *origin);
-/* Access has been withdrawn from some memory in `span`, or for NULL anywhere, so the caches of it are emptied. */
-void gc_blocks_doubt_access(const struct gc_range *span);
+	/* A hint needs no upkeep: a block that is live, undivided and holds the address is the right one. */
+	if (gc_likely(block && gc_range_has(&block->range, address) && gc_peek(block->state) == GC_BLOCK_LIVE))
+		return block;
+	if (!(block = (struct gc_block *)gc_shadow_find(&gc_parts, address)))
+		block = gc_allocation_peek(address);
+	if (block)
+		gc_poke(*gc_block_hint(address), block);
+	return block;
+}
+
+/* These two are sure. They take a lock if they find nothing live. */
+struct gc_block *gc_allocation_at(uint64_t address);
+struct gc_block *gc_block_at(uint64_t address);
+
+/* The rest take the block's lock, which for an allocation is GC_LOCK_STATE. */
+
+/* A copy that stays whole, with its name on the heap. */
+struct gc_block gc_block_snapshot(const struct gc_block *block, char **name);
 void gc_block_set_name(uint64_t address, const char *name);
-/* A copy that stays whole, with its name and its last kernel's on the heap. */
-struct gc_block gc_block_snapshot(const struct gc_block *block, char **name, char **last_kernel);
-
-/* These need it held. */
-
-void gc_block_pin(struct gc_block *block);
+/* Notes that the device has access, unless the block has been freed meanwhile. */
+void gc_block_reached(struct gc_block *block, const struct gc_device *device);
+/* Keeps the record from being reused. False, doing nothing, unless the block is live and holds `address`. */
+bool gc_block_pin_live(struct gc_block *block, uint64_t address);
 void gc_block_unpin(struct gc_block *block);
-/* Frees what dies with this context or module. */
-void gc_blocks_free_with(const struct gc_object *owner, const struct gc_origin *origin);
-/* The live block after `block`, or the first for NULL. */
-struct gc_block *gc_blocks_next(const struct gc_block *block);
-/* The allocations that overlap a span, lowest first. The span shrinks as they are taken. */
-struct gc_block *gc_blocks_take_from(struct gc_range *span);

@@ -1,9 +1,8 @@
 #include "cuda/memory/verdict.h"
 
-#include <inttypes.h>
-
 #include "base/lock.h"
 #include "base/probe.h"
+#include "cuda/memory/allocations.h"
 
 struct answer {
 	unsigned type; /* 0 if the driver has no memory there */
@@ -47,7 +46,7 @@ void gc_peer_access_set(struct gc_context *from, const struct gc_device *owner, 
 	if (enabled && *grants < UINT16_MAX)
 		++*grants;
 	if (!enabled && *grants && !--*grants)
-		gc_blocks_doubt_access(NULL);
+		gc_allocations_doubt_access(NULL);
 }
 
 void gc_peer_access_end(struct gc_context *from)
@@ -80,7 +79,7 @@ GC_COLD static bool ask_access(const struct gc_block *block, int device)
 	case GC_MEMORY_GLOBAL:
 		return block->device < 0 || block->device == device || peer_grants[device][block->device];
 	case GC_MEMORY_MAPPING:
-		return GC_DRIVER(cuMemGetAccess)(&flags, &location, block->base) != CUDA_SUCCESS || flags;
+		return GC_DRIVER(cuMemGetAccess)(&flags, &location, block->whole.start) != CUDA_SUCCESS || flags;
 	case GC_MEMORY_STREAM_ORDERED:
 		if (!pool || !pool->object.entry.live_kind || block->device == device ||
 		    gc_load(pool->reached_by) >> device & 1)
@@ -101,7 +100,7 @@ static enum gc_verdict reach(struct gc_block *block, const struct gc_device *dev
 	if (!device || gc_load(block->reached_by) >> device->ordinal & 1)
 		return GC_ADDRESS_LIVE;
 	if (ask_access(block, device->ordinal)) {
-		__atomic_or_fetch(&block->reached_by, UINT64_C(1) << device->ordinal, __ATOMIC_RELAXED);
+		gc_block_reached(block, device);
 		return GC_ADDRESS_LIVE;
 	}
 	if (block->kind != GC_MEMORY_MAPPING)
@@ -118,9 +117,9 @@ static bool in_pinned_chunk(uint64_t address)
 	struct gc_range span = { address & -(uint64_t)CHUNK, CHUNK };
 	GC_LOCKED(GC_LOCK_STATE);
 
-	for (struct gc_block *block; (block = gc_blocks_take_from(&span));)
-		if (!block->freed && (block->kind == GC_MEMORY_PINNED || block->kind == GC_MEMORY_MANAGED))
-			return true;
+	GC_FOREACH_BLOCK(block, &gc_allocations, span)
+	if (!gc_is_freed(block) && (block->kind == GC_MEMORY_PINNED || block->kind == GC_MEMORY_MANAGED))
+		return true;
 	return false;
 }
 
@@ -145,11 +144,11 @@ static struct gc_block *adopt(uint64_t address, const struct answer *answer)
 
 	const struct gc_block *first = gc_allocation_at(base);
 	const struct gc_block *last = gc_allocation_at(base + size - 1);
-	if ((first && !first->freed && first->kind != GC_MEMORY_OPAQUE) ||
-	    (last && !last->freed && last->kind != GC_MEMORY_OPAQUE))
+	if ((first && !gc_is_freed(first) && first->kind != GC_MEMORY_OPAQUE) ||
+	    (last && !gc_is_freed(last) && last->kind != GC_MEMORY_OPAQUE))
 		return NULL;
-	return gc_block_add(&(struct gc_block){
-		.base = base, .size = size, .kind = GC_MEMORY_OPAQUE, .device = (int8_t)answer->device });
+	return gc_allocation_add((struct gc_new_block){
+		.range = { base, size }, .kind = GC_MEMORY_OPAQUE, .device = (int8_t)answer->device });
 }
 
 GC_COLD static struct gc_place place_from_driver(uint64_t address, struct gc_block *freed)
@@ -168,7 +167,7 @@ GC_COLD static struct gc_place place_from_driver(uint64_t address, struct gc_blo
 		place.verdict = gc_readable((const void *)address, 1) ? GC_ADDRESS_PAGEABLE : GC_ADDRESS_NOWHERE;
 	}
 	if (freed && place.verdict == GC_ADDRESS_PAGEABLE)
-		gc_block_forget(freed);
+		gc_allocation_forget(freed);
 	return place;
 }
 
@@ -176,70 +175,24 @@ struct gc_place gc_place_of(uint64_t address, const struct gc_device *device)
 {
 	struct gc_block *allocation = gc_allocation_at(address);
 
-	if (!allocation || allocation->freed)
+	if (!allocation || gc_is_freed(allocation))
 		return place_from_driver(address, allocation);
 
-	struct gc_block *block = gc_innermost(allocation, address);
-	return (struct gc_place){ block->freed ? GC_ADDRESS_FREED : reach(allocation, device), address, allocation,
-				  block };
+	struct gc_place place = { GC_ADDRESS_FREED, address, allocation, gc_block_at(address) };
+	if (!place.block)
+		place.block = allocation;
+	if (!gc_is_freed(place.block))
+		place.verdict = reach(allocation, device);
+	if (device && place.verdict == GC_ADDRESS_LIVE)
+		gc_block_reached(place.block, device);
+	return place;
 }
 
 bool gc_is_end_pointer(uint64_t address)
 {
-	struct gc_block *allocation = gc_allocation_at(address - 1);
-	const struct gc_block *block = gc_innermost(allocation, address - 1);
+	const struct gc_block *block = gc_block_at(address - 1);
 
-	if (block && !block->freed)
-		return block->base + block->size == address;
-	return !allocation && gc_driver_knows(address - 1) && !gc_driver_knows(address);
-}
-
-void gc_say_block(struct gc_finding *finding, const struct gc_block *shared)
-{
-	static const char *const nouns[] = {
-		[GC_MEMORY_DEVICE] = "allocation",
-		[GC_MEMORY_MANAGED] = "managed allocation",
-		[GC_MEMORY_PINNED] = "pinned host allocation",
-		[GC_MEMORY_REGISTERED] = "registered host range",
-		[GC_MEMORY_STREAM_ORDERED] = "stream-ordered allocation",
-		[GC_MEMORY_MAPPING] = "mapping",
-		[GC_MEMORY_IMPORTED] = "imported allocation",
-		[GC_MEMORY_GLOBAL] = "global variable",
-		[GC_MEMORY_POOL_BLOCK] = "pool block",
-		[GC_MEMORY_OPAQUE] = "allocation",
-	};
-	GC_AUTOFREE char *name = NULL;
-	struct gc_block block = gc_block_snapshot(shared, &name, NULL);
-	const char *ended = block.kind == GC_MEMORY_MAPPING ? "unmapped" : "freed";
-
-	gc_say(finding, "a %" PRIu64 " B %s", block.size, nouns[block.kind]);
-	if (name)
-		gc_say(finding, " '%s'", name);
-	if (block.device >= 0 && !gc_is_host_memory(&block))
-		gc_say(finding, " of GPU %d", block.device);
-	if (block.freed)
-		gc_say(finding, " that was %s", ended);
-	if (block.freed && block.released.api)
-		gc_say(finding, " by %s", gc_origin_api(&block.released));
-	gc_datum(finding, "allocation_size", block.size);
-	gc_relate(finding, block.freed ? block.released.stack : NULL, "the memory was %s here", ended);
-	gc_relate(finding, block.allocated.stack, "the memory was allocated here");
-}
-
-void gc_say_place(struct gc_finding *finding, const struct gc_place *place)
-{
-	if (place->block) {
-		if (place->address == place->block->base)
-			gc_say(finding, "at the start of ");
-		else
-			gc_say(finding, "%" PRIu64 " B into ", place->address - place->block->base);
-		gc_say_block(finding, place->block);
-	} else if (place->verdict == GC_ADDRESS_PAGEABLE) {
-		gc_say(finding, "in pageable host memory");
-	} else if (place->verdict == GC_ADDRESS_UNMAPPED) {
-		gc_say(finding, "in reserved addresses with nothing mapped");
-	} else {
-		gc_say(finding, place->verdict == GC_ADDRESS_LIVE ? "in memory that was allocated unseen" :
-								    "in no known memory");
-	}
+	if (block)
+		return !gc_is_freed(block) && gc_range_end(block->range) == address;
+	return gc_driver_knows(address - 1) && !gc_driver_knows(address);
 }

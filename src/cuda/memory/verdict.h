@@ -12,11 +12,17 @@ enum gc_verdict {
 	GC_ADDRESS_NOWHERE,
 };
 
+struct gc_memory_pool {
+	struct gc_object object;
+	int device; /* 1 more than its ordinal, or 0 if it is not on one or not known */
+	uint64_t reached_by;
+};
+
 struct gc_place {
 	enum gc_verdict verdict;
 	uint64_t address;
 	struct gc_block *allocation; /* NULL if there is none */
-	struct gc_block *block;	     /* the same, or a pool block within it */
+	struct gc_block *block;	     /* the same, or a part within it */
 };
 
 /* `device` is the one that needs access, or NULL if any will do, as for a copy. Unseen memory is adopted. */
@@ -25,11 +31,6 @@ struct gc_place gc_place_of(uint64_t address, const struct gc_device *device);
 bool gc_is_end_pointer(uint64_t address);
 /* Whether the driver still has memory at `address`. */
 GC_COLD bool gc_driver_knows(uint64_t address);
-
-/* Appends a phrase such as "16 B into a freed 1000 B allocation of GPU 0", and relates the block's stacks. */
-void gc_say_place(struct gc_finding *finding, const struct gc_place *place);
-/* Only the block's part of that: "a freed 1000 B allocation of GPU 0". */
-void gc_say_block(struct gc_finding *finding, const struct gc_block *block);
 
 void gc_peer_access_set(struct gc_context *from, const struct gc_device *owner, bool enabled);
 /* The context has been destroyed or reset. */

@@ -112,13 +112,15 @@ static void report_no_context(struct gc_call *call)
 	gc_submit(finding);
 }
 
-void gc_check_launch_context(struct gc_call *call, const struct gc_cuda_launch *launch)
+bool gc_check_launch_context(struct gc_check *check, const struct gc_cuda_launch *launch)
 {
+	struct gc_call *call = check ? GC_CONTAINER(check, struct gc_call, check) : NULL;
 	CUcontext current = NULL;
 
-	if (!launch->context && !launch->is_node && gc_is_default_stream(launch->stream_handle) &&
+	if (call && !launch->context && !launch->is_node && gc_is_default_stream(launch->stream_handle) &&
 	    GC_DRIVER(cuCtxGetCurrent)(&current) == CUDA_SUCCESS && !current && !gc_is_runtime(call->caller))
 		report_no_context(call);
+	return launch->context;
 }
 
 bool gc_check_current_context(struct gc_call *call)

@@ -38,7 +38,7 @@ static struct gc_finding *begin(struct gc_check *check, const uint64_t cluster[3
 	return finding;
 }
 
-static void report_absent(struct gc_check *check)
+GC_COLD static void report_absent(struct gc_check *check)
 {
 	struct gc_finding *finding = gc_find(check, &gc_rule_invalid_cluster);
 
@@ -50,7 +50,7 @@ static void report_absent(struct gc_check *check)
 	gc_submit(finding);
 }
 
-static void report_differing(struct gc_check *check, const uint64_t cluster[3], const uint32_t required[3])
+GC_COLD static void report_differing(struct gc_check *check, const uint64_t cluster[3], const uint32_t required[3])
 {
 	struct gc_finding *finding = begin(check, cluster);
 
@@ -60,7 +60,7 @@ static void report_differing(struct gc_check *check, const uint64_t cluster[3], 
 	gc_submit(finding);
 }
 
-static void report_axis(struct gc_check *check, const uint64_t cluster[3], const uint64_t grid[3], int axis)
+GC_COLD static void report_axis(struct gc_check *check, const uint64_t cluster[3], const uint64_t grid[3], int axis)
 {
 	struct gc_finding *finding = begin(check, cluster);
 
@@ -74,7 +74,7 @@ static void report_axis(struct gc_check *check, const uint64_t cluster[3], const
 	gc_submit(finding);
 }
 
-static void report_size(struct gc_check *check, const uint64_t cluster[3], bool large_allowed)
+GC_COLD static void report_size(struct gc_check *check, const uint64_t cluster[3], bool large_allowed)
 {
 	struct gc_finding *finding = begin(check, cluster);
 
@@ -96,39 +96,48 @@ static void report_size(struct gc_check *check, const uint64_t cluster[3], bool 
 
 static bool refused_for_cluster(const struct gc_check *check)
 {
-	return check->pass == GC_PASS_REFUSED &&
+	return check && check->pass == GC_PASS_REFUSED &&
 	       GC_CONTAINER(check, struct gc_call, check)->result == CUDA_ERROR_INVALID_CLUSTER_SIZE;
 }
 
-void gc_check_cluster(struct gc_check *check, const struct gc_cuda_launch *launch)
+bool gc_check_cluster(struct gc_check *check, const struct gc_cuda_launch *launch)
 {
 	const struct gc_kernel_facts *facts = launch->facts;
 	const uint32_t *required = facts->cluster;
 	uint64_t cluster[3];
 
-	if (!launch->context->device->clusters || facts->grid_counts_clusters)
-		return;
+	if (gc_likely(!facts->has_cluster && !gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)) ||
+	    !launch->context->device->clusters || facts->grid_counts_clusters)
+		return true;
 	/* Only its image tells a __block_size__ kernel from one with a fixed cluster. */
 	if (required[0] && !facts->image_read && !refused_for_cluster(check))
-		return;
+		return true;
 	if (!gc_cluster_of(launch, cluster)) {
 		/* A node can be given its cluster later. */
-		if (facts->needs_cluster && (launch->stream || refused_for_cluster(check)))
+		if (check && facts->needs_cluster && (launch->operation->stream || refused_for_cluster(check)))
 			report_absent(check);
-		return;
+		return !facts->needs_cluster;
 	}
 	if (required[0] && (cluster[0] != required[0] || cluster[1] != required[1] || cluster[2] != required[2]) &&
 	    (facts->cluster_compiled_in || refused_for_cluster(check))) {
-		report_differing(check, cluster, required);
-		return;
+		if (check)
+			report_differing(check, cluster, required);
+		return false;
 	}
+#pragma GCC unroll 3
 	for (int axis = 0; axis < 3; axis++) {
-		if (!cluster[axis] || launch->shape.grid[axis] % cluster[axis]) {
+		if (cluster[axis] == 1 ||
+		    (cluster[axis] && (uint32_t)launch->shape.grid[axis] % (uint32_t)cluster[axis] == 0))
+			continue;
+		if (check)
 			report_axis(check, cluster, launch->shape.grid, axis);
-			return;
-		}
+		return false;
 	}
+
 	/* Beyond the portable size, the limit depends on how this very chip is cut. */
-	if (gc_volume(cluster) > PORTABLE_CLUSTER_SIZE && (!facts->large_clusters || refused_for_cluster(check)))
+	bool too_large =
+		gc_volume(cluster) > PORTABLE_CLUSTER_SIZE && (!facts->large_clusters || refused_for_cluster(check));
+	if (check && too_large)
 		report_size(check, cluster, facts->large_clusters);
+	return !too_large;
 }

@@ -15,47 +15,10 @@ GC_RULE(cooperative_grid_too_large) = {
 		   "blocks = blocks_per_sm * multiprocessors; // fixed",
 };
 
-/* The function remembers one answer, packed with its question into a word that threads can share. */
-static unsigned blocks_per_multiprocessor(const struct gc_check *check, const struct gc_cuda_launch *launch)
+GC_COLD static void report(struct gc_check *check, const struct gc_context *context, uint64_t blocks, uint64_t each)
 {
-	const uint32_t *required = launch->facts->limits.required_block;
-	uint64_t threads = required[0] ? required[0] * required[1] * required[2] : gc_volume(launch->shape.block);
-	uint64_t question = launch->shape.dynamic_shared << 32 | threads << 16;
-	uint64_t remembered = gc_load(launch->function->occupancy);
-	int blocks = 0;
-
-	if (check->pass == GC_PASS_CACHED && (remembered & ~UINT64_C(0xffff)) == question)
-		return remembered & 0xffff;
-
-	bool pushed = gc_context_visit(launch->context);
-	GC_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor)
-	(&blocks, gc_handle_of(&launch->function->object), (int)threads, launch->shape.dynamic_shared);
-	gc_context_leave(pushed);
-	gc_store(launch->function->occupancy, question | (uint16_t)blocks);
-	return blocks;
-}
-
-bool gc_is_cooperative(const struct gc_cuda_launch *launch)
-{
-	const CUlaunchAttributeValue *attribute = gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
-
-	return launch->cooperative || (attribute && attribute->cooperative);
-}
-
-void gc_check_cooperative(struct gc_check *check, const struct gc_cuda_launch *launch)
-{
-	const struct gc_context *context = launch->context;
-	uint64_t blocks = gc_volume(launch->shape.grid);
-
-	/* Occupancy means nothing for a launch that is wrong in another way. */
-	if (!gc_is_cooperative(launch) || check->explained || check->suspect)
-		return;
-
-	uint64_t each = blocks_per_multiprocessor(check, launch);
-	if (!each || blocks <= each * context->multiprocessors)
-		return;
-
 	struct gc_finding *finding = gc_find(check, &gc_rule_cooperative_grid_too_large);
+
 	if (!finding)
 		return;
 	gc_say(finding,
@@ -68,4 +31,15 @@ void gc_check_cooperative(struct gc_check *check, const struct gc_cuda_launch *l
 	if (context->green)
 		gc_relate(finding, context->object.created.stack, "the green context was created here");
 	gc_submit(finding);
+}
+
+bool gc_check_cooperative(struct gc_check *check, const struct gc_cuda_launch *launch)
+{
+	uint64_t each = gc_is_cooperative(launch) ? launch->resident_blocks : 0;
+	bool fits = !each || gc_volume(launch->shape.grid) <= each * launch->context->multiprocessors;
+
+	/* Occupancy means nothing for a launch that is wrong in another way. */
+	if (check && !fits && !check->explained && !check->suspect)
+		report(check, launch->context, gc_volume(launch->shape.grid), each);
+	return fits;
 }

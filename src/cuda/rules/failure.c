@@ -6,7 +6,7 @@
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "cuda/graphs/capture.h"
+#include "cuda/rules/capture.h"
 #include "cuda/rules/launch-rules.h"
 #include "launch/common-rules.h"
 
@@ -82,5 +82,7 @@ CUresult gc_plain_call_failed(enum gc_api_id id, CUresult result, uintptr_t call
 		return result;
 	gc_call_init(&call, &gc_apis[id], gc_this_thread, caller);
 	call.result = result;
-	return gc_call_end(&call);
+	gc_check_failure(&call);
+	gc_call_suspend(&call);
+	return result;
 }

@@ -5,6 +5,10 @@
 
 extern struct gc_rule gc_rule_driver_error;
 
+GC_COLD void gc_check_failure(struct gc_call *call);
+/* The same for a call that has neither handles nor a hook. Returns `result`. */
+GC_COLD CUresult gc_plain_call_failed(enum gc_api_id id, CUresult result, uintptr_t caller);
+
 /* Each returns whether the failure is of its kind, and reports it if that is worth doing. */
 bool gc_check_forked_child(struct gc_call *call);
 bool gc_check_host_callback(struct gc_call *call);

@@ -9,6 +9,7 @@
 #include "cuda/graphs/executable.h"
 #include "cuda/rules/failure.h"
 #include "cuda/rules/launch-rules.h"
+#include "cuda/rules/phrases.h"
 
 GC_RULE(kernel_fault) = {
 	.id = "kernel-fault",
@@ -58,30 +59,18 @@ bool gc_is_fault(CUresult result)
 	       result == CUDA_ERROR_NVLINK_UNCORRECTABLE || result == (CUresult)CONTAINED;
 }
 
-static const struct gc_context *context_of(const struct gc_past_launch *launch)
-{
-	const struct gc_context *context = launch->stream->object.context;
-
-	return context ? context->root : launch->object->context;
-}
-
-static uint64_t ticks_of(const struct gc_past_launch *launch)
-{
-	uint64_t now = gc_load(gc_ticks);
-
-	return now - (uint32_t)(now - launch->ticks);
-}
-
 static void add_if_pending(struct lineup *lineup, struct gc_past_launch launch, size_t age)
 {
-	const struct gc_context *context = launch.object && launch.stream ? context_of(&launch) : NULL;
+	const struct gc_lane *lane = launch.stamp ? gc_lane_of(launch.stamp) : NULL;
 
-	if (!context || !launch.object->entry.pins || (uint32_t)launch.object->entry.serial != launch.serial ||
-	    context->order.synced_at > ticks_of(&launch) || launch.position <= launch.stream->order.finished ||
+	if (!lane || launch.stamp <= gc_load(lane->finished) || !launch.object || !launch.object->entry.pins ||
+	    (uint32_t)launch.object->entry.serial != launch.serial ||
 	    !gc_reserve(&lineup->suspects, lineup->count, sizeof(*lineup->suspects)))
 		return;
 	gc_object_pin((struct gc_object *)launch.object);
-	lineup->suspects[lineup->count++] = (struct suspect){ .launch = launch, .device = context->device, .age = age };
+	lineup->suspects[lineup->count++] = (struct suspect){
+		.launch = launch, .device = GC_CONTAINER(lane->context, struct gc_context, order)->device, .age = age
+	};
 }
 
 static struct lineup gather(const struct gc_thread *only)
@@ -114,7 +103,8 @@ static enum weight weigh_word(const struct suspect *suspect, const struct gc_pla
 		return !is_pointer ? NO_CLUE : place->address ? ODD_ADDRESS : NULL_POINTER;
 	if ((place->verdict == GC_ADDRESS_PAGEABLE && suspect->device->reads_pageable) ||
 	    gc_is_end_pointer(place->address) ||
-	    (block && block->freed && (int32_t)(block->freed_at - suspect->launch.ticks) > 0))
+	    (block && gc_is_freed(block) &&
+	     (gc_is_part(block) || (int32_t)(block->freed_at - suspect->launch.ticks) > 0)))
 		return NO_CLUE;
 	return is_pointer ? BAD_POINTER : BAD_WORD;
 }
@@ -126,9 +116,9 @@ static void examine_kernel(struct suspect *suspect, CUresult fault)
 
 	for (size_t i = 0; i < gc_min(signature->slot_count, GC_HISTORY_WORDS); i++) {
 		struct gc_place place = gc_place_of(suspect->launch.words[i], suspect->device);
-		enum weight weight = weigh_word(suspect, &place, i < signature->pointer_count, fault);
+		enum weight weight = weigh_word(suspect, &place, signature->slots[i].manner & GC_IS_POINTER, fault);
 
-		if (signature->slots[i].in_struct || signature->from_nvidia)
+		if (signature->slots[i].manner & GC_IN_STRUCT || signature->from_nvidia)
 			weight = gc_min(weight, STRUCT_WORD);
 		if (weight <= suspect->weight)
 			continue;
@@ -152,16 +142,17 @@ static void examine_graph(struct suspect *suspect)
 		for (size_t i = 0; step->work && step->work->function && !step->disabled && i < step->work->count;
 		     i++) {
 			const struct gc_reference *reference = &step->work->references[i];
-			enum weight weight = reference->certain ? BAD_POINTER : BAD_WORD;
+			const struct gc_access *access = &reference->access;
+			enum weight weight = gc_is_followed(reference) ? BAD_POINTER : BAD_WORD;
 
-			if (!gc_reference_is_lost(reference) || weight <= suspect->weight)
+			if (!gc_is_lost_to_graphs(access->block, access->address) || weight <= suspect->weight)
 				continue;
 			suspect->weight = weight;
 			suspect->function = step->work->function;
 			suspect->recorded = step->work->origin.stack;
 			suspect->slot = reference->slot;
-			suspect->place = (struct gc_place){ GC_ADDRESS_FREED, reference->address, reference->block,
-							    reference->block };
+			suspect->place =
+				(struct gc_place){ GC_ADDRESS_FREED, access->address, access->block, access->block };
 		}
 	}
 }

@@ -25,10 +25,15 @@ static struct lack lacking(bool condition, const char *feature, enum gc_severity
 	return (struct lack){ condition ? feature : NULL, ceiling };
 }
 
+static bool is_refused(const struct gc_check *check)
+{
+	return check && check->pass == GC_PASS_REFUSED;
+}
+
 /* A cluster of one block asks for nothing, unless the driver says otherwise. */
 static bool is_real_cluster(const struct gc_check *check, unsigned x, unsigned y, unsigned z)
 {
-	return gc_max(x, gc_max(y, z)) > (check->pass == GC_PASS_REFUSED ? 0 : 1);
+	return gc_max(x, gc_max(y, z)) > (is_refused(check) ? 0 : 1);
 }
 
 static struct lack lack_for(const struct gc_check *check, const CUlaunchAttribute *attribute,
@@ -48,7 +53,7 @@ static struct lack lack_for(const struct gc_check *check, const CUlaunchAttribut
 	case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
 		/* It is a preference, which a device with clusters may pass over. */
 		return lacking(device->sm < FIRST_SM_WITH_PREFERRED_CLUSTERS &&
-				       (!device->clusters || check->pass == GC_PASS_REFUSED) &&
+				       (!device->clusters || is_refused(check)) &&
 				       is_real_cluster(check, value->preferredClusterDim.x,
 						       value->preferredClusterDim.y, value->preferredClusterDim.z),
 			       "a preferred cluster size", GC_ERROR);
@@ -73,25 +78,35 @@ static struct lack lack_for(const struct gc_check *check, const CUlaunchAttribut
 	}
 }
 
-void gc_check_features(struct gc_check *check, const struct gc_cuda_launch *launch)
+GC_COLD static void report(struct gc_check *check, const struct gc_device *device, struct lack lack)
 {
-	const struct gc_device *device = launch->context->device;
-	struct lack lack = lacking(launch->cooperative && !device->cooperative, "a cooperative launch", GC_ERROR);
-
-	for (unsigned i = 0; i < launch->attribute_count; i++) {
-		struct lack next = lack_for(check, &launch->attributes[i], device);
-
-		if (next.feature && (!lack.feature || next.ceiling > lack.ceiling))
-			lack = next;
-	}
-	if (!lack.feature)
-		return;
-
 	struct gc_finding *finding = gc_find_at_most(check, &gc_rule_unsupported_launch_feature, lack.ceiling);
+
 	if (!finding)
 		return;
 	gc_say(finding, "%s asks for %s, which GPU %d (sm_%u) does not support", gc_kernel_of(finding), lack.feature,
 	       device->ordinal, device->sm);
 	gc_datum(finding, "sm", device->sm);
 	gc_submit(finding);
+}
+
+bool gc_check_features(struct gc_check *check, const struct gc_cuda_launch *launch)
+{
+	/* Every GPU has priorities. */
+	if (!launch->cooperative && !(launch->attribute_ids & ~gc_attribute_bit(CU_LAUNCH_ATTRIBUTE_PRIORITY)))
+		return true;
+
+	const struct gc_device *device = launch->context->device;
+	struct lack lack = lacking(launch->cooperative && !device->cooperative, "a cooperative launch", GC_ERROR);
+	for (unsigned i = 0; i < launch->attribute_count; i++) {
+		struct lack next = lack_for(check, &launch->attributes[i], device);
+
+		if (next.feature && !check)
+			return false;
+		if (next.feature && (!lack.feature || next.ceiling > lack.ceiling))
+			lack = next;
+	}
+	if (check && lack.feature)
+		report(check, device, lack);
+	return !lack.feature;
 }

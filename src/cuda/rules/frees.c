@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "cuda/rules/memory-rules.h"
+#include "cuda/rules/phrases.h"
 #include "preload/process.h"
 
 GC_RULE(invalid_free) = {
@@ -27,13 +28,12 @@ static const char *releasing_call(enum gc_memory_kind kind)
 		[GC_MEMORY_MAPPING] = "cuMemUnmap",
 		[GC_MEMORY_IMPORTED] = "the call that closes it",
 		[GC_MEMORY_GLOBAL] = "unloading its module",
-		[GC_MEMORY_POOL_BLOCK] = "its pool",
 	};
 
 	return calls[kind];
 }
 
-void gc_check_free(struct gc_call *call, uint64_t address)
+void gc_check_freed_address(struct gc_call *call, uint64_t address)
 {
 	struct gc_place place = gc_place_of(address, NULL);
 	const struct gc_block *block = place.allocation;
@@ -43,7 +43,7 @@ void gc_check_free(struct gc_call *call, uint64_t address)
 	/* About memory that was never seen, only the driver's refusal is evidence, and not of what is wrong. */
 	if (block ? block->kind == GC_MEMORY_OPAQUE : !refused || place.verdict == GC_ADDRESS_LIVE)
 		return;
-	if (!refused && !block->freed && (address == block->base || gc_is_host_memory(block)))
+	if (!refused && !gc_is_freed(block) && (address == block->whole.start || gc_is_host_memory(block)))
 		return;
 	if (gc_process_exiting()) {
 		call->check.explained = true;
@@ -57,11 +57,11 @@ void gc_check_free(struct gc_call *call, uint64_t address)
 	place.block = place.allocation;
 	gc_say(finding, "%s is given 0x%" PRIx64 ", ", call->check.api, address);
 	gc_say_place(finding, &place);
-	if (block && block->freed)
+	if (block && gc_is_freed(block))
 		gc_say(finding, " already");
-	else if (block && address == block->base && call->api->async && block->kind == GC_MEMORY_STREAM_ORDERED)
+	else if (block && address == block->whole.start && call->api->async && block->kind == GC_MEMORY_STREAM_ORDERED)
 		gc_say(finding, ", but a capture can free only what a graph has allocated");
-	else if (block && address == block->base)
+	else if (block && address == block->whole.start)
 		gc_say(finding, ", which is released by %s", releasing_call(block->kind));
 	else if (block)
 		gc_say(finding, ", not its start");

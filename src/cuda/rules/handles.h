@@ -15,14 +15,6 @@ GC_INLINE bool gc_is_default(const struct gc_api *api, enum gc_kind kind, const 
 	       (kind == GC_KIND_CUstream ? gc_is_default_stream(handle) : kind == GC_KIND_CUcontext && !handle);
 }
 
-/* The record, if it is alive and of this kind according to the cache. */
-GC_INLINE void *gc_cached(enum gc_kind kind, const void *handle)
-{
-	struct gc_object *object = gc_object_peek(gc_key(kind, handle));
-
-	return gc_likely(object && gc_peek(object->entry.live_kind) == kind) ? object : NULL;
-}
-
 /* gc_usable, with the common case inline. Returns the live record, or NULL, also for a default stream or context. */
 GC_INLINE void *gc_use(struct gc_call *call, enum gc_kind kind, const void *handle, const char *name)
 {

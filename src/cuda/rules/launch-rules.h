@@ -1,30 +1,22 @@
-/* The rules that only CUDA launches have. Each needs the launch's function and context, unless it says otherwise. */
+/* The rules that only CUDA launches have, as lists.h describes them. Each needs the launch's function and context. */
 #pragma once
 
-#include "cuda/launch.h"
-#include "cuda/memory/history.h"
+#include "cuda/operations/arguments.h"
 #include "cuda/state/module.h"
 
-/* These four are on the accepting path. A `check` may be NULL, as in launch/launch.h. */
 bool gc_check_ownership(struct gc_check *check, const struct gc_cuda_launch *launch);
-/* For a launch with kernelParams. */
-bool gc_check_argument_array(struct gc_check *check, const struct gc_cuda_launch *launch);
-/* Needs readable arguments, and copies those at the signature's first slots into `words`. */
-bool gc_check_pointers(struct gc_check *check, const struct gc_cuda_launch *launch, uint64_t words[GC_HISTORY_WORDS]);
-/* Whether `extra` gives just the kernel's arguments. If so it sets `packed`. */
-bool gc_accept_packed(struct gc_cuda_launch *launch);
+bool gc_check_features(struct gc_check *check, const struct gc_cuda_launch *launch);
+bool gc_check_cluster(struct gc_check *check, const struct gc_cuda_launch *launch);
+bool gc_check_cooperative(struct gc_check *check, const struct gc_cuda_launch *launch);
+bool gc_check_arguments(struct gc_check *check, const struct gc_cuda_launch *launch);
+bool gc_check_targets(struct gc_check *check, const struct gc_cuda_launch *launch);
+bool gc_check_matrix(struct gc_check *check, const struct gc_cuda_launch *launch);
+bool gc_check_pointer(struct gc_check *check, const struct gc_cuda_launch *launch, struct gc_slot slot,
+		      const struct gc_access *access);
+/* Runs even when the function and the context are unknown. */
+bool gc_check_launch_context(struct gc_check *check, const struct gc_cuda_launch *launch);
 
-bool gc_is_cooperative(const struct gc_cuda_launch *launch);
-void gc_check_features(struct gc_check *check, const struct gc_cuda_launch *launch);
-void gc_check_cluster(struct gc_check *check, const struct gc_cuda_launch *launch);
-void gc_check_cooperative(struct gc_check *check, const struct gc_cuda_launch *launch);
-void gc_check_targets(struct gc_check *check, const struct gc_cuda_launch *launch);
-void gc_check_matrix(struct gc_check *check, const struct gc_cuda_launch *launch);
-/* However they are passed. Sets `arguments_readable` and `packed`. */
-void gc_check_arguments(struct gc_check *check, struct gc_cuda_launch *launch);
 bool gc_is_bare_trap(const struct gc_function *function, const struct gc_device *device);
-/* Needs neither. */
-GC_COLD void gc_check_launch_context(struct gc_call *call, const struct gc_cuda_launch *launch);
 
 /* The launch's cluster, from its attribute or else its function. False if it has none. */
 bool gc_cluster_of(const struct gc_cuda_launch *launch, uint64_t cluster[3]);

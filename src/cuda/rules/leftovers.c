@@ -3,6 +3,7 @@
 
 #include "base/lock.h"
 #include "cuda/callers.h"
+#include "cuda/memory/index.h"
 #include "cuda/rules/memory-rules.h"
 
 GC_RULE(leak) = {
@@ -43,7 +44,7 @@ static bool may_be_leak(const struct gc_block *block)
 	bool owned = block->kind == GC_MEMORY_DEVICE || block->kind == GC_MEMORY_MANAGED ||
 		     block->kind == GC_MEMORY_PINNED || block->kind == GC_MEMORY_STREAM_ORDERED;
 
-	return owned && !gc_load(block->used_within) && !block->divided;
+	return owned && !gc_load(block->used_within) && block->state != GC_BLOCK_DIVIDED;
 }
 
 static size_t collect(struct leak **leaks)
@@ -51,7 +52,7 @@ static size_t collect(struct leak **leaks)
 	size_t count = 0;
 	GC_LOCKED(GC_LOCK_STATE);
 
-	for (const struct gc_block *block = NULL; (block = gc_blocks_next(block));) {
+	for (const struct gc_block *block = NULL; (block = gc_allocations_next(block));) {
 		size_t i = count;
 
 		if (!may_be_leak(block))
@@ -62,7 +63,7 @@ static size_t collect(struct leak **leaks)
 			break;
 		if (!i)
 			(*leaks)[(i = ++count) - 1] = (struct leak){ .origin = block->allocated };
-		(*leaks)[i - 1].bytes += block->size;
+		(*leaks)[i - 1].bytes += block->whole.size;
 		(*leaks)[i - 1].blocks++;
 	}
 	return count;

@@ -57,7 +57,7 @@ void gc_check_missing_name(struct gc_call *call, const struct gc_object *source,
 	struct gc_code code;
 	size_t cursor = 0;
 	if (gc_image_next(&image, &cursor, &code))
-		gc_code_kernels(&code, NULL, consider, &offer);
+		gc_code_kernels(&code, consider, &offer);
 	gc_say(finding, "%s failed with CUDA_ERROR_NOT_FOUND: the %s has no kernel '%s'", call->check.api,
 	       gc_kinds[source->entry.kind].name, name);
 	for (size_t i = 0; i < OFFERED_NAMES; i++) {

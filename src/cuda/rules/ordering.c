@@ -1,7 +1,7 @@
-#include "cuda/rules/ordering.h"
-
-#include "base/demangle.h"
-#include "base/lock.h"
+#include "cuda/memory/index.h"
+#include "cuda/rules/earlier-uses.h"
+#include "cuda/rules/memory-rules.h"
+#include "cuda/rules/phrases.h"
 
 GC_RULE(unordered_stream_access) = {
 	.id = "unordered-stream-access",
@@ -10,196 +10,133 @@ GC_RULE(unordered_stream_access) = {
 	.explanation =
 		"Stream-ordered memory exists from its allocation to its free only in the order of streams, which "
 		"events, host waits and the legacy stream extend. Pinned memory is also reported when it is freed "
-		"under another context's copy, for which the driver does not wait. A kernel on a non-blocking "
-		"stream after an upload from pageable memory is a note. Where order may come from something unseen, "
-		"nothing is reported.",
+		"under another context's copy, for which the driver does not wait. Where order may come from "
+		"something unseen, nothing is reported.",
 	.fix = "Record an event after the earlier operation and make the later one's stream wait for it.",
 	.example = "kernel<<<1, 256, 0, a>>>(data); cudaFreeAsync(data, b); // b does not follow a\n"
 		   "kernel<<<1, 256, 0, a>>>(data); cudaFreeAsync(data, a); // fixed",
 };
 
-void gc_record_use(struct gc_block *block, const struct gc_stream *stream, gc_stamp stamp,
-		   const struct gc_function *kernel)
+GC_COLD static void report_early_use(struct gc_check *check, const struct gc_operation *operation,
+				     const struct gc_access *access)
 {
-	/* An exchange would wait for the launch's writes to the GPU. A use lost in a race only means more order. */
-	gc_stamp earlier = gc_load(block->last_use);
-	gc_store(block->last_use, stamp);
+	struct gc_finding *finding =
+		gc_may_be_end(operation, access) ?
+			NULL :
+			gc_find_at_most(check, &gc_rule_unordered_stream_access, gc_history_ceiling());
 
-	struct gc_clock *uses = gc_order_precedes(earlier, stream) ? NULL : gc_clock_at(&block->earlier_uses);
-	if (uses)
-		gc_stamp_raise(&uses->lanes[earlier % GC_LANES], earlier);
-	gc_store(block->last_kernel, kernel);
-	gc_store(block->last_kernel_serial, kernel ? kernel->object.entry.serial : 0);
-}
-
-GC_COLD static struct gc_finding *begin(struct gc_check *check, enum gc_severity ceiling)
-{
-	return gc_find_at_most(check, &gc_rule_unordered_stream_access, gc_min(ceiling, gc_history_ceiling()));
-}
-
-GC_COLD static void say_early_use(struct gc_finding *finding, const char *what, const struct gc_stream *stream,
-				  const struct gc_block *block)
-{
-	gc_say(finding, "%s is in ", what);
-	gc_say_block(finding, block);
+	if (!finding)
+		return;
+	if (operation->graph) {
+		gc_say(finding, "a pointer in the graph");
+	} else {
+		if (operation->kernel)
+			gc_say(finding, "%s: ", gc_kernel_of(finding));
+		gc_say_access(finding, operation, access);
+	}
+	gc_say(finding, " is in ");
+	gc_say_block(finding, access->block);
 	gc_say(finding, " but is used on ");
-	gc_say_stream(finding, stream);
-	if (block->kind == GC_MEMORY_STREAM_ORDERED) {
-		gc_say(finding, " that is not ordered after the allocation");
-		return;
-	}
-	gc_say(finding, " that is not ordered after an upload from pageable memory, which may not have arrived");
-	gc_advise(finding, "Make the copy with cuMemcpyHtoDAsync on the kernel's stream.");
-}
-
-/* A captured operation runs at some later replay. */
-static bool is_too_early(const struct gc_block *block, const struct gc_stream *stream)
-{
-	return !stream->capture && !gc_order_precedes(gc_load(block->ready), stream);
-}
-
-void gc_check_launch_order(struct gc_check *check, const struct gc_cuda_launch *launch, struct gc_slot slot,
-			   const struct gc_place *place)
-{
-	struct gc_block *block = place->allocation;
-	bool upload = block->kind != GC_MEMORY_STREAM_ORDERED;
-	bool early = is_too_early(block, launch->stream) && (!upload || launch->stream->non_blocking);
-
-	/* An upload is held against its first kernel only. */
-	if (upload && block->ready && !(early && check->pass == GC_PASS_CACHED))
-		gc_store(block->ready, 0);
-	if (!early || gc_ends_another_argument(launch, place->address))
-		return;
-
-	struct gc_finding *finding = begin(check, upload ? GC_NOTE : GC_ERROR);
-	if (!finding)
-		return;
-
-	GC_AUTOFREE char *argument = gc_slot_phrase(launch->function->signature, launch->function->name, slot);
-	gc_say(finding, "%s: ", gc_kernel_of(finding));
-	say_early_use(finding, argument, launch->stream, block);
-	gc_datum(finding, "argument", slot.parameter);
+	gc_say_stream(finding, operation->stream);
+	gc_say(finding, " that is not ordered after the allocation");
 	gc_submit(finding);
 }
 
-void gc_check_transfer_order(struct gc_check *check, const struct gc_stream *stream, const char *name,
-			     const struct gc_block *block)
+bool gc_check_allocation_order(struct gc_check *check, const struct gc_operation *operation,
+			       const struct gc_access *access)
 {
-	if (gc_likely(block->kind != GC_MEMORY_STREAM_ORDERED) || !is_too_early(block, stream))
-		return;
+	const struct gc_block *block = access->block;
+	bool passes = gc_likely(!gc_peek(block->has_more)) || !(access->manner & (GC_IS_POINTER | GC_AT_START)) ||
+		      gc_order_precedes(block->ready, operation->stamp);
 
-	struct gc_finding *finding = begin(check, GC_ERROR);
-	if (!finding)
-		return;
-	say_early_use(finding, name, stream, block);
-	gc_submit(finding);
+	if (check && !passes)
+		report_early_use(check, operation, access);
+	return passes;
 }
 
-/* Returns a block whose allocation the replay does not follow, pinned, or NULL. */
-GC_COLD static struct gc_block *take_up_memory(struct gc_executable *executable, const struct gc_stream *stream)
+static bool is_real_use(const struct gc_use *use, const void *block)
 {
-	static uint64_t last_id;
-	struct gc_block *early = NULL;
-	GC_LOCKED(GC_LOCK_STATE);
-
-	executable->use_id = ++last_id;
-	for (const struct gc_step *step = executable->steps; step < executable->steps + executable->count; step++) {
-		for (size_t i = 0; step->work && !step->disabled && i < step->work->count; i++) {
-			struct gc_block *block = step->work->references[i].block;
-
-			if (!step->work->references[i].certain || block->kind != GC_MEMORY_STREAM_ORDERED ||
-			    block->freed)
-				continue;
-			block->replayed_by = executable;
-			block->use_id = executable->use_id;
-			executable->uses_ordered_memory = true;
-			early = !early && is_too_early(block, stream) ? block : early;
-		}
-	}
-	if (early)
-		gc_block_pin(early);
-	return early;
+	return gc_use_manner(use) & GC_IS_POINTER && !gc_may_have_been_end(use, block);
 }
 
-void gc_check_replay_order(struct gc_check *check, const struct gc_stream *stream, struct gc_executable *executable)
+/* Freeing pinned memory waits for its own context only. */
+static bool is_other_contexts_copy(const struct gc_use *use, const void *block)
 {
-	if (gc_likely(executable->use_id) || executable->orders_unseen)
-		return;
+	const struct gc_context *own = ((const struct gc_block *)block)->context;
 
-	struct gc_block *early = take_up_memory(executable, stream);
-	struct gc_finding *finding = early ? begin(check, GC_ERROR) : NULL;
-
-	if (finding) {
-		say_early_use(finding, "a pointer in the graph", stream, early);
-		gc_submit(finding);
-	}
-	gc_block_let_go(early, NULL);
+	return gc_use_manner(use) & GC_IS_RANGE && own && gc_lane_of(use->stamp)->context != &own->order;
 }
 
-static bool follows_replays(const struct gc_block *block, const struct gc_stream *stream)
+static bool find_use_under_free(const struct gc_operation *operation, const struct gc_block *allocation,
+				struct gc_earlier_use *found)
 {
-	const struct gc_executable *executable = block->replayed_by;
+	if (gc_is_host_memory(allocation))
+		return gc_find_unordered_use(operation, allocation, false, is_other_contexts_copy, allocation, found);
+	if (allocation->kind != GC_MEMORY_STREAM_ORDERED)
+		return false;
+	if (gc_find_unordered_use(operation, allocation, true, is_real_use, allocation, found))
+		return true;
+	if (gc_peek(allocation->state) != GC_BLOCK_DIVIDED)
+		return false;
 
-	return !executable || executable->use_id != block->use_id ||
-	       gc_order_precedes(gc_load(executable->last_replay), stream);
+	GC_LOCKED(gc_index_lock(gc_index_for_parts(allocation)));
+	GC_FOREACH_BLOCK(part, &gc_parts, allocation->whole)
+	if (gc_find_unordered_use(operation, part, true, is_real_use, part, found))
+		return true;
+	return false;
 }
 
-static bool follows_earlier_uses(const struct gc_block *block, const struct gc_stream *stream)
+static bool is_used_on_own_stream(const struct gc_operation *operation)
 {
-	const struct gc_clock *uses = gc_load(block->earlier_uses);
-
-	for (size_t i = 0; uses && i < GC_LANES; i++)
-		if (!gc_order_precedes(gc_load(uses->lanes[i]), stream))
-			return false;
-	return true;
+	GC_FOREACH_USE(cell, operation->accesses->block)
+	if (operation->stamp && gc_lane_number(gc_peek(cell->stamp)) == gc_lane_number(operation->stamp))
+		return true;
+	return false;
 }
 
-void gc_check_free_order(struct gc_check *check, const struct gc_stream *stream, const struct gc_block *block)
+/* `earlier` is NULL if it is only the allocation that the free does not follow. */
+GC_COLD static void report_early_free(struct gc_check *check, const struct gc_operation *operation,
+				      const struct gc_earlier_use *earlier)
 {
-	bool after_last = gc_order_precedes(gc_load(block->last_use), stream);
-	bool after_earlier = follows_earlier_uses(block, stream);
-	bool after_replays = follows_replays(block, stream);
-	/* A synchronous free does wait for the allocation itself. */
-	bool after_allocation =
-		!stream || block->kind != GC_MEMORY_STREAM_ORDERED || gc_order_precedes(block->ready, stream);
+	struct gc_finding *finding = gc_find_at_most(check, &gc_rule_unordered_stream_access, gc_history_ceiling());
 
-	if (gc_likely(after_last && after_earlier && after_replays && after_allocation))
-		return;
-
-	struct gc_finding *finding = begin(check, GC_ERROR);
 	if (!finding)
 		return;
 
-	GC_AUTOFREE char *kernel = NULL;
-	gc_block_snapshot(block, NULL, &kernel);
-	GC_AUTOFREE char *readable = gc_readable_name(kernel);
-	gc_say_block(finding, block);
-	if (stream) {
+	GC_AUTOFREE char *kernel = earlier ? gc_kernel_of_use(&earlier->use) : NULL;
+	gc_say_block(finding, operation->accesses->block);
+	if (operation->stream) {
 		gc_say(finding, " is freed on ");
-		gc_say_stream(finding, stream);
+		gc_say_stream(finding, operation->stream);
 		gc_say(finding, " that is not ordered after ");
 	} else {
 		gc_say(finding, " is released by %s, which does not wait for ", check->api);
 		gc_advise(finding, "Synchronize the stream that uses the memory first.");
 	}
-	if (!after_last)
-		gc_say(finding, "its last use, by %s", readable ? readable : "a copy or fill");
-	else if (!after_replays)
-		gc_say(finding, "its last use, by a graph");
-	else
-		gc_say(finding, after_earlier ? "its allocation" : "a use on another stream");
+	if (earlier) {
+		gc_say(finding, "%s, by %s",
+		       is_used_on_own_stream(operation) ? "a use on another stream" : "its last use",
+		       earlier->by_graph ? "a graph" :
+		       kernel		 ? kernel :
+					   "a copy or fill");
+		gc_relate_use(finding, earlier, "that use");
+	} else {
+		gc_say(finding, "its allocation");
+	}
 	gc_submit(finding);
 }
 
-bool gc_ends_another_argument(const struct gc_cuda_launch *launch, uint64_t address)
+void gc_check_free_order(struct gc_check *check, const struct gc_operation *operation)
 {
-	const struct gc_signature *signature = launch->function->signature;
-	const struct gc_block *before = gc_innermost(gc_allocation_peek(address - 1), address - 1);
-	uint64_t base = before ? gc_peek(before->base) : 0;
-	uint64_t size = before ? gc_peek(before->size) : 0;
+	const struct gc_block *block = operation->accesses->block;
+	struct gc_earlier_use earlier;
 
-	for (size_t i = 0; base + size == address && i < signature->pointer_count; i++)
-		if (gc_launch_word(launch, signature->slots[i]) - base < size)
-			return true;
-	return false;
+	if (operation->stamp && gc_likely(gc_block_is_owned(block, operation->stamp)) &&
+	    gc_peek(block->state) == GC_BLOCK_LIVE)
+		return;
+	if (find_use_under_free(operation, block, &earlier))
+		report_early_free(check, operation, &earlier);
+	/* A synchronous free does wait for the allocation itself. */
+	else if (operation->stamp && !gc_order_precedes(block->ready, operation->stamp))
+		report_early_free(check, operation, NULL);
 }

@@ -1,9 +1,8 @@
 #include <inttypes.h>
 
-#include "cuda/memory/accepted.h"
-#include "cuda/memory/verdict.h"
 #include "cuda/rules/launch-rules.h"
-#include "cuda/rules/ordering.h"
+#include "cuda/rules/memory-rules.h"
+#include "cuda/rules/phrases.h"
 #include "report/options.h"
 
 GC_RULE(cross_device_pointer_argument) = {
@@ -22,7 +21,8 @@ GC_RULE(freed_pointer_argument) = {
 	.severity = GC_WARNING,
 	.summary = "a kernel is given memory that has been freed",
 	.explanation = "While a neighbouring allocation keeps the page mapped, the kernel runs without any error. The "
-		       "last 16384 freed blocks are remembered, until their addresses are reused.",
+		       "last 16384 freed allocations are remembered, and as many again of each pool's blocks, until "
+		       "their addresses are reused. PyTorch's tensors are such blocks.",
 	.fix = "Keep the memory alive until the launch has been enqueued.",
 	.example = "cudaFree(data); kernel<<<1, 256>>>(data); // freed\n"
 		   "kernel<<<1, 256>>>(data); cudaFree(data); // fixed",
@@ -74,6 +74,9 @@ static const struct gc_rule *rule_for(const struct gc_place *place, struct gc_sl
 	case GC_ADDRESS_OTHER_DEVICE:
 		return &gc_rule_cross_device_pointer_argument;
 	case GC_ADDRESS_PAGEABLE:
+		/* Structures often keep a host copy's address beside the device's. */
+		if (slot.manner & GC_IN_STRUCT)
+			return NULL;
 		return !device->reads_pageable || gc_options.targets.count ? &gc_rule_host_pointer_argument : NULL;
 	default:
 		return NULL;
@@ -85,9 +88,8 @@ static void say_why(struct gc_finding *finding, const struct gc_place *place, st
 {
 	if (place->verdict == GC_ADDRESS_OTHER_DEVICE)
 		gc_say(finding, ", but the launch is on GPU %d, and %s", device->ordinal,
-		       place->allocation->kind == GC_MEMORY_DEVICE ? "peer access is off" :
-								     "that GPU was given no access");
-	else if (place->verdict == GC_ADDRESS_UNMAPPED && place->block && !place->block->freed)
+		       place->block->kind == GC_MEMORY_DEVICE ? "peer access is off" : "that GPU was given no access");
+	else if (place->verdict == GC_ADDRESS_UNMAPPED && place->block && !gc_is_freed(place->block))
 		gc_say(finding, ", to which cuMemSetAccess has given GPU %d no access", device->ordinal);
 	else if (place->verdict == GC_ADDRESS_PAGEABLE)
 		gc_say(finding, device->reads_pageable ? ", which this GPU can reach but the targets may not" :
@@ -97,96 +99,120 @@ static void say_why(struct gc_finding *finding, const struct gc_place *place, st
 		       place->address & slot.misalignment, slot.misalignment + 1);
 }
 
-GC_COLD static void report(struct gc_check *check, const struct gc_rule *rule, enum gc_severity ceiling,
-			   const struct gc_cuda_launch *launch, struct gc_slot slot, const struct gc_place *place)
+struct suspect {
+	const struct gc_function *kernel;
+	const struct gc_device *device;
+	struct gc_slot slot;
+	struct gc_place place;
+	const struct gc_cuda_launch *launch; /* NULL for a graph's node, which has this stack instead */
+	const struct gc_stack *recorded;
+};
+
+static void report(struct gc_check *check, const struct gc_rule *rule, enum gc_severity ceiling,
+		   const struct suspect *suspect)
 {
+	const struct gc_place *place = &suspect->place;
 	struct gc_finding *finding =
 		gc_find_at_most(check, rule, gc_min(ceiling, place->block ? gc_history_ceiling() : GC_ERROR));
 
 	if (!finding)
 		return;
-
-	GC_AUTOFREE char *argument = gc_slot_phrase(launch->function->signature, launch->function->name, slot);
-	gc_say(finding, "%s: %s is 0x%" PRIx64 ", ", gc_kernel_of(finding), argument, place->address);
+	gc_say(finding, "%s%s: ", gc_kernel_of(finding), suspect->launch ? "" : " in the graph");
+	gc_say_argument(finding, suspect->kernel, suspect->slot);
+	gc_say(finding, " is 0x%" PRIx64 ", ", place->address);
 	gc_say_place(finding, place);
-	say_why(finding, place, slot, launch->context->device);
+	say_why(finding, place, suspect->slot, suspect->device);
 	if (ceiling == GC_NOTE)
 		gc_say(finding, "; but it is also the end of the live block before");
-	gc_datum(finding, "argument", slot.parameter);
 	gc_datum(finding, "address", place->address);
+	gc_relate(finding, suspect->recorded, "the node was recorded here");
 	gc_submit(finding);
 }
 
-GC_INLINE bool is_accepted(uint64_t address, struct gc_slot slot, const struct gc_address_set *accepted)
+static bool was_used_from_start(const struct gc_block *block)
 {
-	return gc_likely(!((uint16_t)address & slot.misalignment)) && gc_likely(gc_address_set_has(accepted, address));
+	GC_FOREACH_USE(cell, block)
+	{
+		struct gc_use use = gc_use_get(cell);
+
+		if (use.stamp && gc_use_address(&use) == block->whole.start &&
+		    !(gc_use_manner(&use) & (GC_MAY_BE_END | GC_EARLIER_LIFE)))
+			return true;
+	}
+	return false;
 }
 
-/* Returns the rule that it breaks, or NULL. */
-static const struct gc_rule *examine(struct gc_check *check, const struct gc_cuda_launch *launch, struct gc_slot slot,
-				     struct gc_place *place)
+/*
+ * A dead block starts where a live one ends, and the kernel's code does not tell which is meant. The dead one's own
+ * history does if it was a tensor, which nobody passes by its end, or if the live one is passed as another type.
+ */
+static bool history_says_start(const struct suspect *suspect, bool beside_live_one)
 {
-	const struct gc_device *device = launch->context->device;
-	const struct gc_rule *rule = rule_for(place, slot, device);
+	const struct gc_block *dead = suspect->place.block;
 
-	if (rule && (place->verdict == GC_ADDRESS_LIVE || !gc_is_end_pointer(place->address)))
-		return rule;
-	/* Without the block's start beside it, it may as well be the start of the next block. */
-	if (rule && place->block && !gc_ends_another_argument(launch, place->address))
-		report(check, rule, GC_NOTE, launch, slot, place);
-	if (place->verdict != GC_ADDRESS_LIVE || !place->allocation)
-		return NULL;
-	if (launch->stream)
-		gc_check_launch_order(check, launch, slot, place);
-	gc_note_use_at(place->allocation, place->address);
-	gc_accept(place->allocation, place->address, device);
-	return NULL;
+	if (!dead || !was_used_from_start(dead))
+		return false;
+	return beside_live_one ? !(suspect->slot.manner & GC_MAY_BE_END) : dead->allocated.by_framework;
 }
 
-GC_OUT_OF_LINE static void examine_all(struct gc_check *check, const struct gc_cuda_launch *launch)
+static void judge(struct gc_check *check, const struct gc_rule *rule, const struct suspect *suspect)
 {
-	const struct gc_signature *signature = launch->function->signature;
-	const struct gc_device *device = launch->context->device;
-	const struct gc_rule *reported = NULL;
+	const struct gc_place *place = &suspect->place;
+	bool may_be_end = place->verdict != GC_ADDRESS_LIVE && !(suspect->slot.manner & GC_IS_START) &&
+			  gc_is_end_pointer(place->address);
+	bool beside_live_one =
+		may_be_end && suspect->launch && gc_ends_another_argument(suspect->launch, place->address);
 
-	for (size_t i = 0; i < signature->pointer_count; i++) {
-		struct gc_slot slot = signature->slots[i];
-		uint64_t address = gc_launch_word(launch, slot);
-
-		if (!address || is_accepted(address, slot, device->accepted))
-			continue;
-
-		struct gc_place place = gc_place_of(address, device);
-		const struct gc_rule *rule = examine(check, launch, slot, &place);
-		/* A missing device guard makes every pointer wrong, and is one mistake. */
-		if (rule && rule != reported)
-			report(check, reported = rule, GC_ERROR, launch, slot, &place);
-	}
+	if (!may_be_end || history_says_start(suspect, beside_live_one))
+		report(check, rule, GC_ERROR, suspect);
+	else if (place->block && !beside_live_one)
+		report(check, rule, GC_NOTE, suspect);
 }
 
-bool gc_check_pointers(struct gc_check *check, const struct gc_cuda_launch *launch, uint64_t words[GC_HISTORY_WORDS])
+GC_COLD static void examine(struct gc_check *check, const struct gc_cuda_launch *launch, struct gc_slot slot,
+			    const struct gc_access *access)
 {
-	const struct gc_signature *signature = launch->function->signature;
-	const struct gc_slot *slots = signature->slots;
-	bool accepted = true;
+	const struct gc_operation *operation = launch->operation;
+	struct suspect suspect = {
+		operation->kernel, launch->context->device, slot, gc_place_from(access), launch, NULL
+	};
+	const struct gc_rule *rule =
+		slot.manner & GC_IS_POINTER ? rule_for(&suspect.place, slot, suspect.device) : NULL;
 
-	for (ptrdiff_t i = (ptrdiff_t)signature->kept_pointer_count; --i >= 0;) {
-		gc_keep(i);
-		if (gc_likely(is_accepted(words[i] = gc_launch_word(launch, slots[i]), slots[i], launch->accepted)))
-			continue;
-		if (!check)
-			return false;
-		accepted = false;
-	}
-	/* The rest are pointers that the history has no room for, or words that are only evidence. */
-	for (size_t i = signature->kept_pointer_count; gc_unlikely(i < signature->slot_count); i++) {
-		uint64_t word = gc_launch_word(launch, slots[i]);
+	/* Access can be granted or withdrawn before a graph runs, so it is judged then. */
+	if (!operation->stamp && (access->verdict == GC_ADDRESS_UNMAPPED || access->verdict == GC_ADDRESS_OTHER_DEVICE))
+		return;
+	/* A missing device guard makes every pointer wrong, and is one mistake. */
+	for (const struct gc_access *other = operation->accesses; other < access; other++)
+		if (other->verdict == access->verdict && other->verdict != GC_ADDRESS_LIVE &&
+		    other->manner & GC_IS_POINTER &&
+		    (other->manner & GC_IS_START || !gc_is_end_pointer(other->address)))
+			return;
+	if (rule)
+		judge(check, rule, &suspect);
+}
 
-		if (i < GC_HISTORY_WORDS)
-			words[i] = word;
-		accepted &= i >= signature->pointer_count || is_accepted(word, slots[i], launch->accepted);
-	}
-	if (check && !accepted)
-		examine_all(check, launch);
-	return accepted;
+bool gc_check_pointer(struct gc_check *check, const struct gc_cuda_launch *launch, struct gc_slot slot,
+		      const struct gc_access *access)
+{
+	bool passes =
+		!((uint16_t)access->address & slot.misalignment) && (!check || access->verdict == GC_ADDRESS_LIVE);
+
+	if (check && !passes)
+		examine(check, launch, slot, access);
+	return passes;
+}
+
+void gc_report_out_of_reach(struct gc_check *check, const struct gc_replayed *change)
+{
+	const struct gc_work *work = change->dependency->work;
+	struct suspect suspect = {
+		work->function,
+		work->device,
+		change->dependency->reference->slot,
+		gc_place_from(&change->access),
+		.recorded = work->origin.stack,
+	};
+
+	judge(check, rule_for(&suspect.place, suspect.slot, suspect.device), &suspect);
 }

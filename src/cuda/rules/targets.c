@@ -19,24 +19,6 @@ GC_RULE(exceeds_target) = {
 
 enum shortfall { FITS, NO_CODE, NO_CLUSTERS, TOO_LITTLE_SHARED };
 
-/* Bit i is set if the image has no code for target i. The answer is kept, with its top bit set. */
-static uint64_t targets_without_code(const struct gc_function *function)
-{
-	uint64_t missing = gc_load(function->signature->targets_without_code);
-
-	if (missing)
-		return missing;
-
-	struct gc_image image = gc_image_of(gc_source_of(&function->object));
-	struct gc_code code;
-	size_t cursor = 0;
-	bool readable = gc_image_next(&image, &cursor, &code);
-	for (size_t i = 0; readable && i < gc_options.targets.count; i++)
-		missing |= (uint64_t)!gc_image_code_for(&image, gc_options.targets.items[i]->sm, 0, &code) << i;
-	gc_store(function->signature->targets_without_code, missing | UINT64_C(1) << 63);
-	return missing;
-}
-
 static enum shortfall shortfall_on(const struct gc_cuda_launch *launch, size_t index)
 {
 	const struct gc_architecture *target = gc_options.targets.items[index];
@@ -46,14 +28,14 @@ static enum shortfall shortfall_on(const struct gc_cuda_launch *launch, size_t i
 		return TOO_LITTLE_SHARED;
 	if (!target->clusters && gc_cluster_of(launch, cluster) && gc_volume(cluster) > 1)
 		return NO_CLUSTERS;
-	return targets_without_code(launch->function) >> index & 1 ? NO_CODE : FITS;
+	return launch->operation->kernel->signature->targets_without_code >> index & 1 ? NO_CODE : FITS;
 }
 
 static void say_shortfall(struct gc_finding *finding, const struct gc_cuda_launch *launch, size_t index)
 {
 	const struct gc_architecture *target = gc_options.targets.items[index];
 	uint64_t shared = launch->shape.dynamic_shared + launch->shape.kernel->static_shared;
-	struct gc_image image = gc_image_of(gc_source_of(&launch->function->object));
+	struct gc_image image = gc_image_of(gc_source_of(&launch->operation->kernel->object));
 	GC_AUTOFREE char *contents = gc_image_contents(&image);
 
 	switch (shortfall_on(launch, index)) {
@@ -72,19 +54,10 @@ static void say_shortfall(struct gc_finding *finding, const struct gc_cuda_launc
 	gc_datum(finding, "target", target->sm);
 }
 
-void gc_check_targets(struct gc_check *check, const struct gc_cuda_launch *launch)
+GC_COLD static void report(struct gc_check *check, const struct gc_cuda_launch *launch, bool doubtful)
 {
-	const struct gc_signature *signature = launch->function->signature;
-	enum shortfall worst = FITS;
-
-	for (size_t i = 0; i < gc_options.targets.count && !signature->from_nvidia; i++)
-		worst = gc_max(worst, shortfall_on(launch, i));
-
-	bool doubtful = worst == NO_CODE && signature->maybe_jitted;
-	if (worst == FITS || (doubtful && gc_load(signature->launched)))
-		return;
-
 	struct gc_finding *finding = gc_find_at_most(check, &gc_rule_exceeds_target, doubtful ? GC_NOTE : GC_ERROR);
+
 	if (!finding)
 		return;
 	gc_say(finding, "%s runs here", gc_kernel_of(finding));
@@ -95,4 +68,19 @@ void gc_check_targets(struct gc_check *check, const struct gc_cuda_launch *launc
 		say_shortfall(finding, launch, i);
 	}
 	gc_submit(finding);
+}
+
+bool gc_check_targets(struct gc_check *check, const struct gc_cuda_launch *launch)
+{
+	const struct gc_signature *signature = launch->operation->kernel->signature;
+	enum shortfall worst = FITS;
+
+	for (size_t i = 0; gc_unlikely(i < gc_options.targets.count) && !signature->from_nvidia; i++)
+		worst = gc_max(worst, shortfall_on(launch, i));
+
+	bool doubtful = worst == NO_CODE && signature->maybe_jitted;
+	bool passes = worst == FITS || (doubtful && gc_load(signature->launched));
+	if (check && !passes)
+		report(check, launch, doubtful);
+	return passes;
 }

@@ -1,8 +1,7 @@
 #include <inttypes.h>
 
-#include "cuda/memory/transfer.h"
 #include "cuda/rules/memory-rules.h"
-#include "cuda/rules/ordering.h"
+#include "cuda/rules/phrases.h"
 #include "launch/common-rules.h"
 
 GC_RULE(use_after_free) = {
@@ -38,16 +37,6 @@ GC_RULE(overlapping_copy) = {
 	.example = "cuMemcpyDtoD(data + 4, data, 500);                                 // overlaps\n"
 		   "cuMemcpyDtoD(spare, data, 500); cuMemcpyDtoD(data + 4, spare, 500); // fixed",
 };
-
-/* From the first byte to the last, or UINT64_MAX if that overflows. */
-static uint64_t extent_of(const struct gc_transfer *transfer, const struct gc_access *access)
-{
-	unsigned __int128 rows = (unsigned __int128)(transfer->height - 1) * access->pitch;
-	unsigned __int128 slices = (unsigned __int128)(transfer->depth - 1) * access->slice_pitch;
-
-	return (rows | slices | (rows + slices + transfer->width)) >> 64 ? UINT64_MAX :
-									   (uint64_t)(rows + slices + transfer->width);
-}
 
 GC_COLD static void report_place(struct gc_check *check, const struct gc_rule *rule, enum gc_severity ceiling,
 				 const struct gc_access *access, const struct gc_place *place, const char *ending)
@@ -92,35 +81,74 @@ GC_COLD static bool continues_in_mappings(uint64_t address, uint64_t extent, uin
 			return false;
 		if (!next.allocation)
 			return true;
-		*room = next.allocation->base + next.allocation->size - address;
+		*room = gc_range_end(next.allocation->whole) - address;
 	}
 	return true;
 }
 
 static uint64_t room_for(const struct gc_access *access)
 {
-	return access->block->size - (access->address - access->block->base);
+	return gc_range_end(access->block->range) - access->address;
 }
 
-/* Compares sizes, because address + size can wrap. */
-static bool fits(const struct gc_transfer *transfer, const struct gc_access *access)
-{
-	return extent_of(transfer, access) <= room_for(access);
-}
-
-static void check_bounds(struct gc_check *check, const struct gc_transfer *transfer, const struct gc_access *access)
+GC_COLD static void examine_bounds(struct gc_check *check, const struct gc_access *access, uint64_t extent)
 {
 	const struct gc_block *block = access->block;
 	uint64_t room = room_for(access);
-	uint64_t extent = extent_of(transfer, access);
 
-	if (gc_likely(fits(transfer, access)) || block->kind == GC_MEMORY_OPAQUE)
-		return;
-	if (block->kind == GC_MEMORY_MAPPING && continues_in_mappings(access->address, extent, &room))
+	if (!gc_is_part(block) &&
+	    (block->kind == GC_MEMORY_OPAQUE ||
+	     (block->kind == GC_MEMORY_MAPPING && continues_in_mappings(access->address, extent, &room))))
 		return;
 	/* Ordinary host memory lies beyond a registered range, so there it is for the driver to object. */
-	if (gc_driver_knows(access->address) && (block->kind != GC_MEMORY_REGISTERED || check->pass == GC_PASS_REFUSED))
+	if (gc_driver_knows(access->address) &&
+	    (block->kind != GC_MEMORY_REGISTERED || gc_is_part(block) || check->pass == GC_PASS_REFUSED))
 		report_bounds(check, access, block, extent, room);
+}
+
+bool gc_check_bounds(struct gc_check *check, const struct gc_transfer *transfer, const struct gc_operation *operation,
+		     size_t end)
+{
+	const struct gc_access *access = &operation->accesses[end];
+	/* Compares sizes, because address + size can wrap. */
+	bool fits =
+		!access->block || access->verdict != GC_ADDRESS_LIVE || gc_extent_of(transfer, end) <= room_for(access);
+
+	if (check && !fits)
+		examine_bounds(check, access, gc_extent_of(transfer, end));
+	return fits;
+}
+
+GC_COLD static void examine_absence(struct gc_check *check, const struct gc_transfer *transfer,
+				    const struct gc_operation *operation, size_t end)
+{
+	const struct gc_access *access = &operation->accesses[end];
+	struct gc_place place = gc_place_from(access);
+	const struct gc_block *before = gc_allocation_at(access->address - 1);
+	bool is_refused = check->pass == GC_PASS_REFUSED;
+	bool is_pageable = access->verdict == GC_ADDRESS_PAGEABLE;
+	bool takes_device = transfer->ends[end].side == GC_SIDE_DEVICE;
+
+	if (is_pageable && takes_device &&
+	    (is_refused || (operation->stream && !operation->stream->object.context->device->reads_pageable)))
+		report_place(check, &gc_rule_wrong_memory_kind, GC_ERROR, access, &place,
+			     ", but the call takes device memory there");
+	else if (access->block)
+		report_place(check, &gc_rule_use_after_free, GC_ERROR, access, &place, "");
+	else if (is_refused && !is_pageable && before && !gc_is_freed(before))
+		report_bounds(check, access, before, gc_extent_of(transfer, end), 0);
+	else if (is_refused && !is_pageable && takes_device)
+		report_place(check, &gc_rule_out_of_bounds, GC_ERROR, access, &place, "");
+}
+
+bool gc_check_presence(struct gc_check *check, const struct gc_transfer *transfer, const struct gc_operation *operation,
+		       size_t end)
+{
+	bool is_there = operation->accesses[end].verdict == GC_ADDRESS_LIVE;
+
+	if (check && !is_there)
+		examine_absence(check, transfer, operation, end);
+	return is_there;
 }
 
 static bool is_device_only(const struct gc_block *block)
@@ -128,66 +156,18 @@ static bool is_device_only(const struct gc_block *block)
 	return block->kind == GC_MEMORY_DEVICE || block->kind == GC_MEMORY_GLOBAL;
 }
 
-GC_COLD static void check_missing(struct gc_check *check, const struct gc_transfer *transfer,
-				  const struct gc_access *access, const struct gc_place *place)
+bool gc_check_host_side(struct gc_check *check, const struct gc_transfer *transfer,
+			const struct gc_operation *operation, size_t end)
 {
-	const struct gc_block *before = gc_allocation_at(access->address - 1);
+	const struct gc_access *access = &operation->accesses[end];
+	bool is_on_wrong_side =
+		transfer->ends[end].side == GC_SIDE_HOST && access->block && is_device_only(access->block);
 
-	if (place->block)
-		report_place(check, &gc_rule_use_after_free, GC_ERROR, access, place, "");
-	else if (check->pass != GC_PASS_REFUSED)
-		return;
-	else if (before && !before->freed && place->verdict != GC_ADDRESS_PAGEABLE)
-		report_bounds(check, access, before, extent_of(transfer, access), 0);
-	else if (place->verdict != GC_ADDRESS_PAGEABLE && access->side == GC_SIDE_DEVICE)
-		report_place(check, &gc_rule_out_of_bounds, GC_ERROR, access, place, "");
-}
-
-GC_INLINE void check_access(struct gc_check *check, const struct gc_stream *stream, const struct gc_transfer *transfer,
-			    struct gc_access *access)
-{
-	/* Host memory is mostly unknown to the driver, and need not be asked about. */
-	if (access->side == GC_SIDE_NONE || check->explained ||
-	    (access->side != GC_SIDE_DEVICE && check->pass != GC_PASS_REFUSED && !gc_allocation_peek(access->address)))
-		return;
-
-	struct gc_place place = gc_place_of(access->address, NULL);
-	/* A pool may clear or move the whole of its own memory. */
-	if (gc_unlikely(place.block != place.allocation) && access->address == place.allocation->base &&
-	    extent_of(transfer, access) == place.allocation->size)
-		place = (struct gc_place){ GC_ADDRESS_LIVE, access->address, place.allocation, place.allocation };
-	if (gc_unlikely(place.verdict != GC_ADDRESS_LIVE)) {
-		bool reachable =
-			check->pass != GC_PASS_REFUSED && (!stream || stream->object.context->device->reads_pageable);
-
-		if (place.verdict == GC_ADDRESS_PAGEABLE && access->side == GC_SIDE_DEVICE && !reachable)
-			report_place(check, &gc_rule_wrong_memory_kind, GC_ERROR, access, &place,
-				     ", but the call takes device memory there");
-		else
-			check_missing(check, transfer, access, &place);
-		return;
-	}
-	if (!place.allocation)
-		return;
-	access->allocation = place.allocation;
-	access->block = place.block;
-	gc_note_use_at(place.allocation, access->address);
-	check_bounds(check, transfer, access);
-	if (stream && check->pass != GC_PASS_REFUSED)
-		gc_check_transfer_order(check, stream, access->name, place.allocation);
-}
-
-static bool is_on_wrong_side(const struct gc_access *access)
-{
-	return access->side == GC_SIDE_HOST && access->allocation && is_device_only(access->allocation);
-}
-
-static void check_host_side(struct gc_check *check, const struct gc_access *access)
-{
-	if (is_on_wrong_side(access) && !check->explained && gc_driver_knows(access->address))
+	if (check && is_on_wrong_side && !check->explained && gc_driver_knows(access->address))
 		report_place(check, &gc_rule_wrong_memory_kind, GC_WARNING, access,
 			     &(struct gc_place){ .address = access->address, .block = access->block },
 			     ", but the call takes host memory there");
+	return !is_on_wrong_side;
 }
 
 /* Whether two copies of a box meet when one is `shift` bytes further on. Each level is a count of strides. */
@@ -209,20 +189,15 @@ static bool meets(uint64_t shift, uint64_t width, const uint64_t (*levels)[2], s
 
 static uint64_t shift_of(const struct gc_transfer *transfer)
 {
-	return gc_max(transfer->destination.address, transfer->source.address) -
-	       gc_min(transfer->destination.address, transfer->source.address);
+	return gc_max(transfer->ends[GC_DESTINATION].address, transfer->ends[GC_SOURCE].address) -
+	       gc_min(transfer->ends[GC_DESTINATION].address, transfer->ends[GC_SOURCE].address);
 }
 
-static bool may_overlap(const struct gc_transfer *transfer)
+GC_COLD static void examine_overlap(struct gc_check *check, const struct gc_transfer *transfer,
+				    const struct gc_block *block)
 {
-	return transfer->destination.allocation && transfer->destination.allocation == transfer->source.allocation &&
-	       shift_of(transfer) < extent_of(transfer, &transfer->destination);
-}
-
-static void check_overlap(struct gc_check *check, const struct gc_transfer *transfer)
-{
-	const struct gc_access *to = &transfer->destination;
-	const struct gc_access *from = &transfer->source;
+	const struct gc_transfer_end *to = &transfer->ends[GC_DESTINATION];
+	const struct gc_transfer_end *from = &transfer->ends[GC_SOURCE];
 	const uint64_t levels[][2] = { { transfer->depth, to->slice_pitch }, { transfer->height, to->pitch } };
 	uint64_t shift = shift_of(transfer);
 	bool same_layout = (transfer->height == 1 || to->pitch == from->pitch) &&
@@ -235,45 +210,22 @@ static void check_overlap(struct gc_check *check, const struct gc_transfer *tran
 	if (!finding)
 		return;
 	gc_say(finding, "the copy spans %" PRIu64 " B but its source and destination are only %" PRIu64 " B apart, in ",
-	       extent_of(transfer, to), shift);
-	gc_say_block(finding, to->block);
-	gc_datum(finding, "size", extent_of(transfer, to));
+	       gc_extent_of(transfer, GC_DESTINATION), shift);
+	gc_say_block(finding, block);
+	gc_datum(finding, "size", gc_extent_of(transfer, GC_DESTINATION));
 	gc_datum(finding, "distance", shift);
 	gc_submit(finding);
 }
 
-void gc_check_transfer(struct gc_call *call, const struct gc_stream *stream, struct gc_transfer *transfer)
+bool gc_check_overlap(struct gc_check *check, const struct gc_transfer *transfer, const struct gc_operation *operation)
 {
-	struct gc_check *check = &call->check;
+	const struct gc_block *block = operation->accesses[GC_DESTINATION].block;
+	bool may_overlap = block && block == operation->accesses[GC_SOURCE].block &&
+			   shift_of(transfer) < gc_extent_of(transfer, GC_DESTINATION);
 
-	if (!transfer->width || !transfer->height || !transfer->depth)
-		return;
-	check_access(check, stream, transfer, &transfer->destination);
-	check_access(check, stream, transfer, &transfer->source);
-	if (check->pass == GC_PASS_REFUSED)
-		return;
-	check_host_side(check, &transfer->destination);
-	check_host_side(check, &transfer->source);
-	if (may_overlap(transfer) && !check->explained)
-		check_overlap(check, transfer);
-}
-
-/* Finds the allocation, and fails where only the driver or a pool's blocks could settle the matter. */
-GC_INLINE bool access_passes(const struct gc_transfer *transfer, struct gc_access *access)
-{
-	struct gc_block *block = access->side == GC_SIDE_NONE ? NULL : gc_allocation_peek(access->address);
-
-	access->allocation = access->block = block;
-	if (!block)
-		return access->side != GC_SIDE_DEVICE;
-	gc_note_use_at(block, access->address);
-	return !block->freed && !block->divided && fits(transfer, access) && !is_on_wrong_side(access);
-}
-
-bool gc_transfer_passes(struct gc_transfer *transfer)
-{
-	return access_passes(transfer, &transfer->destination) && access_passes(transfer, &transfer->source) &&
-	       !may_overlap(transfer);
+	if (check && may_overlap && !check->explained)
+		examine_overlap(check, transfer, block);
+	return !may_overlap;
 }
 
 void gc_check_refused_export(struct gc_call *call, uint64_t address)

@@ -1,7 +1,7 @@
 #include "cuda/runtime/runtime-launch.h"
 #include "base/keep-errno.h"
 
-#include "cuda/launch.h"
+#include "cuda/operations/launch.h"
 #include "preload/process.h"
 
 struct runtime_check {

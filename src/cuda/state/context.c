@@ -1,7 +1,6 @@
 #include "cuda/state/context.h"
 
 #include "base/lock.h"
-#include "cuda/memory/block.h"
 
 /* Under GC_LOCK_STATE. */
 static void note_opening(struct gc_device *device, const struct gc_origin *origin)
@@ -129,9 +128,9 @@ bool gc_primary_emptied(struct gc_call *call, CUdevice ordinal, uint64_t last_se
 	struct gc_origin origin = gc_origin_of(call, true);
 	GC_LOCKED(GC_LOCK_STATE);
 	device->primary->object.destroyed = origin;
-	gc_order_context_done(device->primary);
+	gc_order_context_finished(&device->primary->order);
 	gc_objects_kill_in(device->primary, last_serial, &origin);
-	gc_blocks_free_with(&device->primary->object, &origin);
+	gc_kinds[GC_KIND_CUcontext].on_emptied(&device->primary->object);
 	return true;
 }
 
@@ -199,8 +198,7 @@ void gc_context_on_death(struct gc_object *object)
 
 	if (context->device->primary == context)
 		gc_store(context->device->primary, NULL);
-	if (context->root == context)
-		gc_order_context_done(context);
 	gc_objects_kill_in(context, UINT64_MAX, &object->destroyed);
-	gc_blocks_free_with(object, &object->destroyed);
+	gc_order_context_end(&context->order);
+	gc_kinds[object->entry.kind].on_emptied(object);
 }

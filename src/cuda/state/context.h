@@ -8,7 +8,7 @@
 struct gc_context {
 	struct gc_object object;
 	struct gc_device *device;
-	/* Owns the modules, events and memory made here: the primary context for a green one, otherwise itself. */
+	/* It owns the modules, events and memory made here: the primary context for a green one, otherwise itself. */
 	struct gc_context *root;
 	uint64_t peers; /* the devices that it has enabled access to */
 	unsigned multiprocessors;

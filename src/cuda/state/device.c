@@ -82,10 +82,6 @@ struct gc_device *gc_device_get(CUdevice ordinal)
 	GC_LOCKED(GC_LOCK_STATE);
 	if (device->described)
 		return device;
-	if (!(description.accepted = gc_address_set_new()))
-		return NULL;
-	/* NULL is a valid argument. */
-	gc_address_set_add(description.accepted, (struct gc_range){ 0, GC_UNIT });
 	memcpy(device, &description, offsetof(struct gc_device, described));
 	gc_store(device->described, true);
 	return device;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/address-set.h"
 #include "cuda/state/origin.h"
 #include "launch/launch.h"
 
@@ -8,8 +7,7 @@ enum { GC_MAX_DEVICES = 64, GC_USUAL_MAX_THREADS = 1024 };
 
 struct gc_device {
 	struct gc_device_limits limits;
-	uint64_t bit;			 /* in a set of devices */
-	struct gc_address_set *accepted; /* see memory/accepted.h */
+	uint64_t bit; /* in a set of devices */
 	int ordinal;
 	unsigned sm;
 	unsigned multiprocessors;

@@ -8,9 +8,13 @@
 #include "cuda/callers.h"
 #include "cuda/state/function.h"
 #include "cuda/state/module.h"
+#include "image/catalog.h"
+#include "image/ptx-matrix.h"
 
 /* Each is a few tenths of a millisecond, which a program may pay once for every kernel that it launches. */
 enum { QUICK_PLAIN_SIZE = 4 << 20, QUICK_COMPRESSED_SIZE = 256 << 10 };
+/* Expanding this much takes some tens of milliseconds. */
+enum { MAX_SCANNED_PTX = 32 << 20 };
 
 const struct gc_kernel_facts gc_no_facts = { .limits = { .max_threads = GC_USUAL_MAX_THREADS,
 							 .max_dynamic_shared = UINT32_MAX } };
@@ -65,6 +69,13 @@ static void take_from_image(const struct gc_kernel_info *kernel, void *argument)
 		reading->marked[i] = kernel->parameters[i].pointer;
 }
 
+/* Without a C++ name, only the image can say which parameters are pointers, so it is worth more time. */
+static bool is_quick_to_read(const struct gc_code *code, const char *name)
+{
+	return code->full_size <=
+	       (code->compression && gc_starts_with(name, "_Z") ? QUICK_COMPRESSED_SIZE : QUICK_PLAIN_SIZE);
+}
+
 static void read_image(const struct gc_function *function, unsigned sm, bool thorough, struct reading *reading)
 {
 	const struct gc_code_module *source = gc_source_of(&function->object);
@@ -75,13 +86,54 @@ static void read_image(const struct gc_function *function, unsigned sm, bool tho
 		return;
 	if (code.full_size > GC_MAX_CODE_SIZE)
 		gc_blind_spot("code that expands to more than %zu MiB is not read", GC_MAX_CODE_SIZE >> 20);
+	if (thorough || (is_quick_to_read(&code, function->name) && !source->from_nvidia && !source->from_framework))
+		gc_catalog_visit(source->object.entry.serial, &code, false, function->name, take_from_image, reading);
+}
 
-	/* Without a C++ name, only the image can say which parameters are pointers. */
-	bool quick =
-		code.full_size <=
-		(code.compression && gc_starts_with(function->name, "_Z") ? QUICK_COMPRESSED_SIZE : QUICK_PLAIN_SIZE);
-	if (thorough || (quick && !source->from_nvidia))
-		gc_code_kernels(&code, function->name, take_from_image, reading);
+struct study {
+	struct gc_signature *signature;
+	struct gc_flow flow;
+	bool has_flow;
+};
+
+static void study_ptx(const struct gc_kernel_info *kernel, void *argument)
+{
+	struct study *study = argument;
+
+	study->signature->matrix_on_local = gc_ptx_matrix_on_local(kernel);
+	study->has_flow = kernel->parameter_count == study->signature->count && gc_ptx_flow(kernel, &study->flow);
+}
+
+void gc_visit_ptx(const struct gc_function *function, unsigned sm, gc_kernel_visitor *visit, void *argument)
+{
+	const struct gc_code_module *source = gc_source_of(&function->object);
+	struct gc_image image = gc_image_of(source);
+	struct gc_code code;
+
+	if (!function->name ||
+	    !(gc_image_code_for(&image, sm, GC_CODE_PTX, &code) ||
+	      (gc_image_code_for(&image, sm, GC_CODE_CUBIN, &code) && is_quick_to_read(&code, function->name))))
+		return;
+	if (code.full_size > MAX_SCANNED_PTX)
+		gc_blind_spot(
+			"PTX of more than %d MiB is not checked for matrix-address-space, nor for what its kernels "
+			"write",
+			MAX_SCANNED_PTX >> 20);
+	else
+		gc_catalog_visit(source->object.entry.serial, &code, true, function->name, visit, argument);
+}
+
+static uint64_t targets_without_code(const struct gc_code_module *source)
+{
+	struct gc_image image = gc_options.targets.count ? gc_image_of(source) : (struct gc_image){ 0 };
+	struct gc_code code;
+	size_t cursor = 0;
+	bool readable = gc_image_next(&image, &cursor, &code);
+	uint64_t missing = 0;
+
+	for (size_t i = 0; readable && i < gc_options.targets.count; i++)
+		missing |= (uint64_t)!gc_image_code_for(&image, gc_options.targets.items[i]->sm, 0, &code) << i;
+	return missing;
 }
 
 static struct gc_signature *meet(const struct gc_function *function, unsigned sm, bool thorough,
@@ -97,7 +149,15 @@ static struct gc_signature *meet(const struct gc_function *function, unsigned sm
 	read_image(function, sm, thorough, &(struct reading){ facts, signature->count, marked });
 	signature->from_nvidia = source ? source->from_nvidia : gc_made_by_nvidia_library(gc_stack_here());
 	signature->maybe_jitted = source && source->maybe_jitted;
-	gc_signature_find_slots(&signature, function->name, marked);
+	signature->targets_without_code = targets_without_code(source);
+
+	bool in_framework_library = source && source->from_framework;
+	struct study study = { .signature = signature };
+	if (!signature->from_nvidia && !in_framework_library)
+		gc_visit_ptx(function, sm, study_ptx, &study);
+	gc_signature_find_slots(
+		&signature, function->name,
+		&(struct gc_code_evidence){ marked, study.has_flow ? &study.flow : NULL, in_framework_library });
 	return signature;
 }
 
@@ -134,7 +194,8 @@ bool gc_facts_ask(struct gc_function *function, const struct gc_context *context
 		return false;
 	if (thorough && !facts->image_read)
 		read_image(function, sm, thorough, &(struct reading){ .facts = facts });
+	facts->has_cluster = facts->needs_cluster || facts->cluster[0] || facts->grid_counts_clusters;
 	update(function, facts, signature);
-	gc_store(function->readiness, GC_DESCRIBED);
+	gc_store(function->is_described, true);
 	return true;
 }

@@ -9,6 +9,7 @@ struct gc_function;
 struct gc_kernel_facts {
 	struct gc_kernel_limits limits;
 	uint32_t cluster[3]; /* compiled in or set as attributes; otherwise all 0 */
+	bool has_cluster;    /* any of the next, `cluster` or `grid_counts_clusters` */
 	bool needs_cluster;
 	bool large_clusters; /* non-portable sizes are allowed */
 	bool image_read;     /* so the next two and some of the limits are known */
@@ -25,3 +26,5 @@ extern const struct gc_kernel_facts gc_no_facts;
  */
 bool gc_facts_ask(struct gc_function *function, const struct gc_context *context, bool thorough,
 		  struct gc_kernel_facts *facts);
+/* Visits its PTX, if the image has any that runs on `sm`. */
+void gc_visit_ptx(const struct gc_function *function, unsigned sm, gc_kernel_visitor *visit, void *argument);

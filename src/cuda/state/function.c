@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/lock.h"
-#include "cuda/memory/block.h"
 
 /* NULL if the handle is not of this kind, which is the only way to tell the two apart. */
 static const char *ask_name(enum gc_kind kind, const void *handle)
@@ -143,14 +142,14 @@ void gc_function_changed(struct gc_function *function, CUfunction_attribute attr
 {
 	if (function->object.entry.kind == GC_KIND_CUfunction) {
 		if (would_change(&function->facts, attribute, value))
-			gc_store(function->readiness, GC_UNDESCRIBED);
+			gc_store(function->is_described, false);
 		return;
 	}
 	for (size_t i = 0; i < GC_INSTANCE_SLOTS; i++) {
 		struct gc_function *instance = gc_load(function->instances[i]);
 
 		if (instance && would_change(&instance->facts, attribute, value))
-			gc_store(instance->readiness, GC_UNDESCRIBED);
+			gc_store(instance->is_described, false);
 	}
 }
 
@@ -216,7 +215,5 @@ void gc_function_on_recycle(struct gc_object *object)
 void gc_function_on_death(struct gc_object *object)
 {
 	gc_store(((struct gc_function *)object)->kernel, NULL);
-	/* Beyond the table's own, pins are graphs'. */
-	if (object->entry.pins > 1)
-		gc_store(gc_graph_losses, gc_graph_losses + 1);
+	gc_watches_alert(&((struct gc_function *)object)->watches);
 }

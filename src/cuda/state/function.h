@@ -3,14 +3,9 @@
 
 #include "cuda/state/context.h"
 #include "cuda/state/facts.h"
+#include "cuda/state/watch.h"
 
 enum { GC_INSTANCE_SLOTS = 8 };
-
-enum gc_readiness {
-	GC_UNDESCRIBED,
-	GC_DESCRIBED, /* its facts are up to date, as far as gpucheck has seen */
-	GC_ORDINARY,  /* and it has been launched, and neither it nor the options call for the rarer rules */
-};
 
 /* The last accepted change of the dynamic shared memory limit: a function has one, a kernel one per device. */
 struct gc_opt_in {
@@ -23,24 +18,25 @@ struct gc_opt_in {
 /* A CUfunction, which belongs to a context, or a CUkernel, which has a CUfunction in each context that runs it. */
 struct gc_function {
 	struct gc_object object;
-	char *name;
-	struct gc_opt_in *opt_ins;
-	GC_CACHE_ALIGNED struct gc_function *kernel; /* that this function is an instance of, while it lives */
-	uint8_t readiness;
+	struct gc_function *kernel; /* that this function is an instance of, while it lives */
+	bool is_described;	    /* its facts are up to date, as far as gpucheck has seen */
 	union {
 		struct gc_function *instances[GC_INSTANCE_SLOTS]; /* a kernel's: a cache, by device */
 		struct {
 			struct gc_signature *signature;
 			struct gc_kernel_facts facts;
-			uint64_t occupancy;	   /* see rules/cooperative.c */
+			uint64_t occupancy;	   /* see operations/launch.c */
 			struct gc_context *ran_in; /* a hint, for a function whose context is not known */
+			struct gc_watch_list watches;
 			/* For the deprecated cuLaunch family. */
 			uint32_t legacy_block[3];
 			uint32_t legacy_shared;
 			bool has_legacy_block;
 		};
 	};
-};
+	char *name;
+	struct gc_opt_in *opt_ins;
+} GC_CACHE_ALIGNED;
 
 /* Records what cuModuleGetFunction or the like returned. `name` may be NULL, and `parent` too if it is unknown. */
 struct gc_function *gc_function_obtained(struct gc_call *call, enum gc_kind kind, const void *handle,

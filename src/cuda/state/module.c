@@ -9,7 +9,8 @@
 #include "base/memory.h"
 #include "base/module.h"
 #include "cuda/callers.h"
-#include "cuda/memory/block.h"
+#include "image/catalog.h"
+#include "image/pytorch-kernels.h"
 
 enum { MAX_COPIED_IMAGE = 64 << 20 };
 
@@ -55,6 +56,7 @@ static void keep_image(struct gc_code_module *module, const void *address)
 
 	if (in_loaded_file(&image)) {
 		module->image = image;
+		module->from_framework = gc_is_pytorch_library((uintptr_t)image.bytes);
 		return;
 	}
 
@@ -125,14 +127,9 @@ void gc_module_drop_image(struct gc_object *object)
 {
 	struct gc_code_module *module = (struct gc_code_module *)object;
 
+	if (module->image.size)
+		gc_catalog_forget(object->entry.serial);
 	if (module->owns_image)
 		free((void *)module->image.bytes);
 	module->image = (struct gc_image){ 0 };
-}
-
-void gc_module_on_death(struct gc_object *object)
-{
-	if (((struct gc_code_module *)object)->has_globals)
-		gc_blocks_free_with(object, &object->destroyed);
-	gc_module_drop_image(object);
 }

@@ -8,11 +8,11 @@ struct gc_code_module {
 	struct gc_object object;
 	struct gc_image image; /* empty if it was not kept */
 	bool owns_image;
-	bool has_globals;
-	bool ptx_scanned; /* for the next, by rules/matrix.c */
-	bool has_local_and_matrix;
-	bool from_nvidia;  /* loaded by one of NVIDIA's libraries */
-	bool maybe_jitted; /* perhaps compiled just now, for this GPU alone */
+	bool from_nvidia;    /* loaded by one of NVIDIA's libraries */
+	bool from_framework; /* part of one of PyTorch's libraries */
+	bool maybe_jitted;   /* perhaps compiled just now, for this GPU alone */
+	size_t global_count;
+	uint64_t *globals; /* the addresses of those that have blocks */
 };
 
 /* The image is at `address`, or else in the file at `path`. Call while the program still has it. */
@@ -32,4 +32,3 @@ struct gc_image gc_image_of(const struct gc_code_module *source);
 struct gc_image gc_image_from_file(const char *path);
 
 void gc_module_drop_image(struct gc_object *object);
-void gc_module_on_death(struct gc_object *object);

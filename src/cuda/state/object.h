@@ -52,9 +52,11 @@ struct gc_kind_info {
 	/* These run under GC_LOCK_STATE, and may be NULL. */
 	void (*on_birth)(struct gc_object *object); /* before any other thread can find it */
 	void (*on_death)(struct gc_object *object);
+	void (*on_emptied)(struct gc_object *context); /* by its death or a reset */
 	void (*on_recycle)(struct gc_object *object);
 };
 
+/* In operations/kinds.c, which can see every kind. */
 extern const struct gc_kind_info gc_kinds[GC_KIND_COUNT];
 extern struct gc_handle_table gc_objects;
 
@@ -80,7 +82,15 @@ GC_INLINE struct gc_object *gc_object_peek(uintptr_t key)
 	return gc_handle_peek(&gc_objects, key);
 }
 
-/* The same, but sure. Takes GC_LOCK_STATE on a miss. */
+/* The record, if it is alive and of this kind, with the same proviso. */
+GC_INLINE void *gc_cached(enum gc_kind kind, const void *handle)
+{
+	struct gc_object *object = gc_object_peek(gc_key(kind, handle));
+
+	return gc_likely(object && gc_peek(object->entry.live_kind) == kind) ? object : NULL;
+}
+
+/* As gc_object_peek, but sure. Takes GC_LOCK_STATE on a miss. */
 static inline struct gc_object *gc_object_at(uintptr_t key)
 {
 	return gc_handle_at(&gc_objects, key);

@@ -1,248 +1,374 @@
 #include "cuda/state/order.h"
 
-#include <stdlib.h>
-
 #include "base/lock.h"
 #include "base/memory.h"
-#include "cuda/state/stream.h"
 
-static struct lane {
-	_Alignas(64) gc_stamp last;
-	unsigned streams;
-} lanes[GC_LANES];
+/* Beyond this many, a destroyed stream's work is taken to have finished. */
+enum { MOST_RETIRED_LANES = 4096 };
 
-uint64_t gc_ticks;
+struct gc_lane *gc_lane_groups[GC_EPOCH / GC_LANES_PER_GROUP];
 
-static unsigned lanes_in_use;
-static struct gc_clock host;
-static const struct gc_barrier no_barrier;
+/* All under GC_LOCK_ORDER. */
+static uint32_t lane_count;
+static LIST_HEAD(, gc_lane) busy;    /* open, or with work that has not finished */
+static LIST_HEAD(, gc_lane) waiting; /* for something unseen */
+static struct {
+	struct gc_lane *oldest;
+	struct gc_lane *newest;
+	size_t count;
+} retired;
 
-bool gc_stamp_raise(gc_stamp *slot, gc_stamp stamp)
+#define IS_LISTED(lane, link) ((lane)->link.le_prev != NULL)
+#define UNLIST(lane, link)                       \
+	do {                                     \
+		if (IS_LISTED(lane, link))       \
+			LIST_REMOVE(lane, link); \
+		(lane)->link.le_prev = NULL;     \
+	} while (0)
+
+static bool is_finished(gc_stamp stamp)
 {
-	for (gc_stamp old = gc_load(*slot); old < stamp;)
-		if (__atomic_compare_exchange_n(slot, &old, stamp, true, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-			return true;
-	return false;
+	return !stamp || stamp <= gc_lane_of(stamp)->finished;
 }
 
-struct gc_clock *gc_clock_at(struct gc_clock **slot)
+/* Returns the stamp of all that is in the lane so far. Later operations get a later one. */
+static gc_stamp end_epoch(struct gc_lane *lane)
 {
-	struct gc_clock *existing = gc_load(*slot);
-	struct gc_clock *made = existing ? NULL : gc_zalloc(sizeof(*made));
+	gc_stamp stamp = lane->last;
 
-	if (made && __atomic_compare_exchange_n(slot, &existing, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-		return made;
-	free(made);
-	return existing;
-}
-
-/* The first lanes of a clock. The others are 0. */
-struct view {
-	const gc_stamp *lanes;
-	unsigned count;
-};
-
-static bool merge(struct gc_clock *into, struct view from)
-{
-	bool changed = false;
-
-	for (unsigned i = 0; into && i < from.count; i++)
-		changed |= gc_stamp_raise(&into->lanes[i], gc_load(from.lanes[i]));
-	return changed;
-}
-
-/* A stream that waits for ever-later stamps would otherwise pass that on to the whole process. */
-static void merge_enqueued(struct gc_clock *into, struct view from)
-{
-	for (unsigned i = 0; i < from.count; i++)
-		gc_stamp_raise(&into->lanes[i], gc_min(gc_load(from.lanes[i]), gc_load(lanes[i].last)));
-}
-
-static unsigned widest;
-
-/* How many lanes a clock may have stamps in. */
-static unsigned width(void)
-{
-	return gc_max(gc_load(widest), gc_load(lanes_in_use));
-}
-
-static struct view view_of(const struct gc_clock *clock)
-{
-	return clock ? (struct view){ clock->lanes, width() } : (struct view){ 0 };
-}
-
-static struct view view_of_event(const struct gc_event *event)
-{
-	const struct gc_clock *clock = gc_load(event->clock);
-
-	return clock ? view_of(clock) : (struct view){ event->first_lanes, gc_min(width(), GC_EVENT_LANES) };
-}
-
-static struct gc_context_order *context_order(const struct gc_stream *stream)
-{
-	return &stream->object.context->root->order;
-}
-
-void gc_order_start(struct gc_stream *stream)
-{
-	if (stream->non_blocking || !stream->object.context)
-		stream->order.barrier = &no_barrier;
-	else if (stream->role == GC_STREAM_LEGACY)
-		stream->order.barrier = &context_order(stream)->for_legacy;
-	else
-		stream->order.barrier = &context_order(stream)->for_blocking;
-}
-
-void gc_order_release(struct gc_stream *stream)
-{
-	if (stream->lane)
-		lanes[stream->lane - 1].streams--;
-	stream->lane = 0;
-}
-
-static void publish(const struct gc_stream *stream)
-{
-	struct gc_context_order *context = context_order(stream);
-	struct gc_barrier *barrier = stream->role == GC_STREAM_LEGACY ? &context->for_blocking : &context->for_legacy;
-
-	merge(&context->everything, view_of(gc_load(stream->order.clock)));
-	if (!stream->non_blocking && merge(&barrier->clock, view_of(gc_load(stream->order.clock))))
-		__atomic_add_fetch(&barrier->version, 1, __ATOMIC_RELEASE);
-}
-
-GC_OUT_OF_LINE static void follow(struct gc_stream *stream, struct view view)
-{
-	if (view.count && merge(gc_clock_at(&stream->order.clock), view))
-		publish(stream);
-}
-
-static void catch_up(struct gc_stream *stream)
-{
-	if (gc_order_is_current(&stream->order))
-		return;
-
-	uint64_t version = gc_load(stream->order.barrier->version);
-	follow(stream, view_of(&stream->order.barrier->clock));
-	gc_store(stream->order.barrier_version, version);
-}
-
-void gc_order_enqueue(struct gc_stream *stream)
-{
-	catch_up(stream);
-	gc_order_count(&stream->order);
-}
-
-GC_COLD static void choose_lane(struct gc_stream *stream)
-{
-	GC_LOCKED(GC_LOCK_STATE);
-	unsigned best = 0;
-
-	if (stream->lane)
-		return;
-	/* An empty lane whose last stream has not been waited for would lend its order to the new one. */
-	for (unsigned i = 0, least = UINT32_MAX; i < GC_LANES; i++) {
-		unsigned load = 2 * lanes[i].streams + (gc_load(lanes[i].last) > gc_load(host.lanes[i]));
-
-		if (load < least) {
-			least = load;
-			best = i;
-		}
-	}
-	lanes[best].streams++;
-	gc_stamp_raise(&lanes[best].last, best);
-	gc_stamp_raise(&host.lanes[best], best);
-	gc_store(lanes_in_use, gc_max(lanes_in_use, best + 1));
-	gc_store(stream->lane, best + 1);
-}
-
-gc_stamp gc_order_stamp(struct gc_stream *stream)
-{
-	struct gc_clock *clock = gc_clock_at(&stream->order.clock);
-
-	if (!clock)
-		return 0;
-	if (!gc_load(stream->lane))
-		choose_lane(stream);
-
-	unsigned lane = stream->lane - 1;
-	gc_stamp stamp = __atomic_add_fetch(&lanes[lane].last, GC_LANES, __ATOMIC_ACQ_REL);
-	gc_stamp_raise(&clock->lanes[lane], stamp);
-	publish(stream);
+	if (lane->open)
+		gc_store(lane->open, lane->last += GC_EPOCH);
 	return stamp;
 }
 
-static bool has_reached(const struct gc_clock *clock, gc_stamp stamp)
+static gc_stamp close_lane(struct gc_lane *lane)
 {
-	return clock && gc_load(clock->lanes[stamp % GC_LANES]) >= stamp;
+	gc_store(lane->open, 0);
+	return lane->last;
 }
 
-bool gc_order_precedes(gc_stamp stamp, const struct gc_stream *stream)
+/* `into` comes to follow `stamp`, and `before`, which precedes that. */
+static void merge(struct gc_clock *into, gc_stamp stamp, const struct gc_clock *before)
 {
-	return has_reached(&host, stamp) || gc_allocation_failures() ||
-	       (stream && (has_reached(gc_load(stream->order.clock), stamp) ||
-			   has_reached(&stream->order.barrier->clock, stamp)));
+	if (!is_finished(stamp))
+		gc_clock_raise(into, stamp);
+	for (uint32_t i = 0; i < before->count && into != before; i++)
+		if (!is_finished(before->stamps[i]))
+			gc_clock_raise(into, before->stamps[i]);
 }
 
-void gc_order_record(struct gc_event *event, struct gc_stream *stream)
+static void drop_finished(struct gc_clock *clock)
 {
-	catch_up(stream);
+	uint32_t kept = 0;
 
-	const struct gc_clock *source = gc_load(stream->order.clock);
-	unsigned count = width();
-	struct gc_clock *clock = count > GC_EVENT_LANES && source ? gc_clock_at(&event->clock) : gc_load(event->clock);
-	gc_stamp *into = clock ? clock->lanes : event->first_lanes;
-
-	for (unsigned i = 0; i < (clock ? count : gc_min(count, GC_EVENT_LANES)); i++)
-		gc_store(into[i], source ? gc_load(source->lanes[i]) : 0);
+	for (uint32_t i = 0; i < clock->count; i++)
+		if (!is_finished(clock->stamps[i]))
+			clock->stamps[kept++] = clock->stamps[i];
+	gc_store(clock->count, kept);
 }
 
-void gc_order_wait(struct gc_stream *stream, const struct gc_event *event)
+/* Whichever side of the legacy stream's ordering opens, it follows the other side and closes it. */
+static void follow_other_side(struct gc_lane *lane)
 {
-	catch_up(stream);
-	follow(stream, view_of_event(event));
+	struct gc_context_order *context = lane->context;
+
+	if (lane->role == GC_LANE_LEGACY) {
+		for (struct gc_lane *other; (other = LIST_FIRST(&context->ahead_of_legacy));) {
+			merge(&lane->follows, close_lane(other), &other->follows);
+			UNLIST(other, among_ahead);
+		}
+		return;
+	}
+	if (context->legacy)
+		merge(&lane->follows, close_lane(context->legacy), &context->legacy->follows);
+	if (!IS_LISTED(lane, among_ahead))
+		LIST_INSERT_HEAD(&context->ahead_of_legacy, lane, among_ahead);
 }
 
-void gc_order_wait_unseen(struct gc_stream *stream, bool even_later)
+static void open_lane(struct gc_lane *lane)
 {
-	struct gc_clock everything;
-
-	if (even_later)
-		gc_store(widest, GC_LANES);
-	for (unsigned i = 0; i < GC_LANES; i++)
-		everything.lanes[i] = even_later ? UINT64_MAX : gc_load(lanes[i].last);
-	follow(stream, view_of(&everything));
+	if (lane->open)
+		return;
+	drop_finished(&lane->follows);
+	if (lane->role != GC_LANE_NON_BLOCKING)
+		follow_other_side(lane);
+	if (!IS_LISTED(lane, among_busy))
+		LIST_INSERT_HEAD(&busy, lane, among_busy);
+	gc_store(lane->open, lane->last += GC_EPOCH);
 }
 
-void gc_order_signal_unseen(struct gc_stream *stream)
+gc_stamp gc_order_open(struct gc_lane *lane)
 {
-	catch_up(stream);
-	merge_enqueued(&host, view_of(gc_load(stream->order.clock)));
+	GC_LOCKED(GC_LOCK_ORDER);
+
+	open_lane(lane);
+	return lane->open;
 }
 
-void gc_order_stream_done(struct gc_stream *stream)
+static void release(gc_stamp stamp)
 {
-	gc_order_signal_unseen(stream);
-	gc_store(stream->order.finished, gc_load(stream->order.enqueued));
+	if (!gc_order_is_released(stamp))
+		gc_store(gc_lane_of(stamp)->released, stamp);
 }
 
-void gc_order_event_done(const struct gc_event *event)
+static void release_all(gc_stamp stamp, const struct gc_clock *before)
 {
-	struct gc_stream *stream = gc_event_stream(event);
-
-	merge_enqueued(&host, view_of_event(event));
-	if (stream)
-		gc_stamp_raise(&stream->order.finished, event->position);
+	release(stamp);
+	for (uint32_t i = 0; i < before->count; i++)
+		release(before->stamps[i]);
 }
 
-void gc_order_context_barrier(const struct gc_context *context)
+/* Whatever has been enqueued by now may be what it waited for, and would then have finished too. */
+static void end_unseen_wait(struct gc_lane *lane)
 {
-	if (context)
-		merge_enqueued(&host, view_of(&context->root->order.everything));
+	struct gc_lane *other;
+
+	LIST_FOREACH(other, &busy, among_busy)
+	release(end_epoch(other));
+	lane->first_unseen_wait = lane->finished < lane->last_unseen_wait ? lane->finished + GC_EPOCH : 0;
+	if (!lane->first_unseen_wait)
+		UNLIST(lane, among_waiting);
 }
 
-void gc_order_context_done(struct gc_context *context)
+static void finish(gc_stamp stamp)
 {
-	gc_order_context_barrier(context);
-	if (context)
-		gc_store(context->root->order.synced_at, gc_tick());
+	if (is_finished(stamp))
+		return;
+
+	struct gc_lane *lane = gc_lane_of(stamp);
+	release(stamp);
+	gc_store(lane->finished, stamp);
+	if (lane->first_unseen_wait && lane->first_unseen_wait <= stamp)
+		end_unseen_wait(lane);
+	if (stamp == lane->last) {
+		UNLIST(lane, among_busy);
+		UNLIST(lane, among_ahead);
+	}
+}
+
+static void finish_all(gc_stamp stamp, const struct gc_clock *before)
+{
+	finish(stamp);
+	for (uint32_t i = 0; i < before->count; i++)
+		finish(before->stamps[i]);
+}
+
+static void finish_lane(struct gc_lane *lane)
+{
+	finish_all(close_lane(lane), &lane->follows);
+	gc_store(lane->follows.count, 0);
+}
+
+static struct gc_lane *reuse_lane(void)
+{
+	struct gc_lane *lane = retired.oldest;
+
+	if (!lane || (IS_LISTED(lane, among_busy) && retired.count < MOST_RETIRED_LANES))
+		return NULL;
+	retired.oldest = lane->next_retired;
+	retired.count--;
+	finish_lane(lane);
+	return lane;
+}
+
+static struct gc_lane *add_lane(void)
+{
+	uint32_t number = lane_count + 1;
+	struct gc_lane **group = number < GC_EPOCH ? &gc_lane_groups[number / GC_LANES_PER_GROUP] : NULL;
+
+	if (!gc_allocated(group))
+		return NULL;
+	if (!*group)
+		gc_store(*group, gc_zalloc_forever(GC_LANES_PER_GROUP * sizeof(**group)));
+	if (!*group)
+		return NULL;
+
+	struct gc_lane *lane = gc_lane_of(lane_count = number);
+	lane->last = lane->finished = lane->released = number;
+	return lane;
+}
+
+struct gc_lane *gc_lane_new(struct gc_context_order *context, enum gc_lane_role role)
+{
+	GC_LOCKED(GC_LOCK_ORDER);
+	struct gc_lane *lane = role == GC_LANE_LEGACY ? context->legacy : NULL;
+
+	if (lane || !((lane = reuse_lane()) || (lane = add_lane())))
+		return lane;
+	lane->context = context;
+	lane->role = role;
+	lane->is_librarys = false;
+	if (role == GC_LANE_LEGACY)
+		context->legacy = lane;
+	return lane;
+}
+
+static void retire(struct gc_lane *lane)
+{
+	close_lane(lane);
+	lane->next_retired = NULL;
+	*(retired.count++ ? &retired.newest->next_retired : &retired.oldest) = lane;
+	retired.newest = lane;
+}
+
+void gc_lane_retire(struct gc_lane *lane)
+{
+	GC_LOCKED(GC_LOCK_ORDER);
+
+	if (lane->role != GC_LANE_LEGACY)
+		retire(lane);
+}
+
+void gc_order_context_end(struct gc_context_order *context)
+{
+	gc_order_context_finished(context);
+
+	GC_LOCKED(GC_LOCK_ORDER);
+	if (context->legacy)
+		retire(context->legacy);
+	context->legacy = NULL;
+}
+
+static bool is_behind_unseen_wait(const struct gc_lane *lane, const struct gc_lane *waiter)
+{
+	return lane == waiter || gc_order_is_released(waiter->first_unseen_wait) ||
+	       gc_clock_has_reached(&lane->follows, waiter->first_unseen_wait);
+}
+
+bool gc_order_has_waited_for(const struct gc_lane *lane, gc_stamp earlier)
+{
+	const struct gc_lane *waiter;
+
+	/* A clock may have lost a stamp. */
+	if (gc_allocation_failures())
+		return true;
+	if (!gc_peek(lane->follows.count) && !gc_peek(waiting.lh_first))
+		return false;
+
+	GC_LOCKED(GC_LOCK_ORDER);
+	LIST_FOREACH(waiter, &waiting, among_waiting)
+	{
+		bool comes_after_wait = gc_lane_of(earlier) == waiter && earlier >= waiter->last_unseen_wait;
+
+		if (!comes_after_wait && is_behind_unseen_wait(lane, waiter))
+			return true;
+	}
+	/* It may have finished, and left the clock, since the caller looked. */
+	return gc_clock_has_reached(&lane->follows, earlier) || gc_order_is_released(earlier);
+}
+
+bool gc_order_may_be_held_back(gc_stamp stamp)
+{
+	const struct gc_lane *lane = gc_lane_of(stamp);
+	const struct gc_lane *waiter;
+	GC_LOCKED(GC_LOCK_ORDER);
+
+	LIST_FOREACH(waiter, &waiting, among_waiting)
+	if (lane == waiter ? stamp >= waiter->first_unseen_wait : is_behind_unseen_wait(lane, waiter))
+		return true;
+	return false;
+}
+
+static void signal_from(struct gc_lane *lane, struct gc_signal *signal)
+{
+	open_lane(lane);
+	drop_finished(&lane->follows);
+	signal->stamp = end_epoch(lane);
+	signal->follows.count = 0;
+	merge(&signal->follows, 0, &lane->follows);
+}
+
+void gc_order_signal(struct gc_lane *lane, struct gc_signal *signal)
+{
+	GC_LOCKED(GC_LOCK_ORDER);
+
+	signal_from(lane, signal);
+}
+
+void gc_order_wait(struct gc_lane *lane, const struct gc_signal *signal)
+{
+	GC_LOCKED(GC_LOCK_ORDER);
+
+	open_lane(lane);
+	merge(&lane->follows, signal->stamp, &signal->follows);
+}
+
+void gc_order_follow(struct gc_lane *lane, struct gc_lane *other)
+{
+	GC_LOCKED(GC_LOCK_ORDER);
+
+	open_lane(lane);
+	merge(&lane->follows, end_epoch(other), &other->follows);
+}
+
+void gc_order_follow_all(struct gc_lane *lane)
+{
+	struct gc_lane *other;
+	GC_LOCKED(GC_LOCK_ORDER);
+
+	open_lane(lane);
+	LIST_FOREACH(other, &busy, among_busy)
+	if (other != lane)
+		gc_clock_raise(&lane->follows, end_epoch(other));
+}
+
+void gc_order_wait_unseen(struct gc_lane *lane)
+{
+	GC_LOCKED(GC_LOCK_ORDER);
+
+	open_lane(lane);
+	end_epoch(lane);
+	lane->last_unseen_wait = lane->last;
+	if (lane->first_unseen_wait)
+		return;
+	lane->first_unseen_wait = lane->last;
+	if (!IS_LISTED(lane, among_waiting))
+		LIST_INSERT_HEAD(&waiting, lane, among_waiting);
+}
+
+void gc_order_signal_unseen(struct gc_lane *lane)
+{
+	GC_LOCKED(GC_LOCK_ORDER);
+
+	open_lane(lane);
+	release_all(end_epoch(lane), &lane->follows);
+}
+
+void gc_order_context_signal(const struct gc_context_order *context)
+{
+	struct gc_lane *lane;
+	GC_LOCKED(GC_LOCK_ORDER);
+
+	LIST_FOREACH(lane, &busy, among_busy)
+	if (lane->context == context)
+		release_all(end_epoch(lane), &lane->follows);
+}
+
+void gc_order_lane_finished(struct gc_lane *lane)
+{
+	GC_LOCKED(GC_LOCK_ORDER);
+
+	open_lane(lane);
+	finish_lane(lane);
+}
+
+void gc_order_signal_finished(const struct gc_signal *signal)
+{
+	GC_LOCKED(GC_LOCK_ORDER);
+
+	finish_all(signal->stamp, &signal->follows);
+}
+
+void gc_order_context_finished(const struct gc_context_order *context)
+{
+	GC_LOCKED(GC_LOCK_ORDER);
+
+	/* Steps from the last lane passed over, or from the start if that has gone too: one lane can finish others. */
+	for (struct gc_lane *lane = LIST_FIRST(&busy), *passed = NULL; lane;) {
+		if (lane->context == context)
+			finish_lane(lane);
+		else
+			passed = lane;
+		lane = passed && IS_LISTED(passed, among_busy) ? LIST_NEXT(passed, among_busy) : LIST_FIRST(&busy);
+	}
 }

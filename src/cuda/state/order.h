@@ -1,97 +1,112 @@
 /*
- * What is ordered before what, as vector clocks. Only streams that touch memory whose order matters get a lane, so
- * other programs pay nothing. Wherever the model is inexact it assumes more order, never less: streams beyond the
- * number of lanes share them, and a wait on any host thread counts for all.
+ * What is ordered before what, with epochs and vector clocks as in FastTrack. Each stream has a lane, whose time is cut
+ * into epochs wherever something else could start to follow it: at an event, or a wait. An operation is stamped with
+ * its lane's current epoch, which takes one load and no store. A lane's clock holds the stamps of other lanes that it
+ * has waited for, less those that have finished, so it is mostly empty however many streams there are.
+ *
+ * Wherever the model is inexact it assumes more order, never less. A wait on any host thread counts for all of them.
+ *
+ * These functions take GC_LOCK_ORDER where they need it, and are for streams that are not being captured.
  */
 #pragma once
 
-#include "report/coverage.h"
+#include <sys/queue.h>
 
-enum { GC_LANES = 32, GC_EVENT_LANES = 8 };
+#include "cuda/state/clock.h"
 
-struct gc_context;
-struct gc_event;
-struct gc_stream;
-
-/* One operation: its place in its lane, times GC_LANES, plus the lane. 0 is before everything. */
-typedef uint64_t gc_stamp;
-
-/* The latest stamp in each lane that comes before some point. */
-struct gc_clock {
-	gc_stamp lanes[GC_LANES];
-};
-
-/* What one side of the legacy stream's implicit ordering has to wait for. */
-struct gc_barrier {
-	uint64_t version;
-	struct gc_clock clock;
-};
+/* The legacy default stream waits for the blocking streams of its context, and they wait for it. */
+enum gc_lane_role { GC_LANE_NON_BLOCKING, GC_LANE_BLOCKING, GC_LANE_LEGACY };
 
 struct gc_context_order {
-	struct gc_barrier for_legacy;
-	struct gc_barrier for_blocking;
-	struct gc_clock everything;
-	uint64_t synced_at; /* gc_ticks just after the host last waited for all of it */
+	struct gc_lane *legacy;
+	LIST_HEAD(, gc_lane) ahead_of_legacy; /* the blocking lanes that it has yet to follow */
 };
 
-struct gc_stream_order {
-	const struct gc_barrier *barrier;
-	uint64_t barrier_version;
-	/* Counts of its operations, to tell which launches a fault may have come from. */
-	uint64_t enqueued;
-	uint64_t finished;
-	struct gc_clock *clock; /* NULL while nothing precedes it */
+struct gc_lane {
+	/* The stamp for its next operation. 0 while it is closed: it then has to catch up first, in gc_order_open. */
+	GC_CACHE_ALIGNED gc_stamp open;
+	gc_stamp released; /* anything may follow this one, because it has finished or has signalled unseen */
+	gc_stamp finished; /* the host has waited for this one */
+	gc_stamp last;
+	struct gc_clock follows;
+	struct gc_context_order *context;
+	uint8_t role;
+	bool is_librarys; /* its stream was made by one of NVIDIA's libraries, for its own use */
+
+	/* The first and last of its waits for something unseen that are not known to be over, or 0. */
+	gc_stamp first_unseen_wait;
+	gc_stamp last_unseen_wait;
+	LIST_ENTRY(gc_lane) among_waiting;
+	LIST_ENTRY(gc_lane) among_busy;
+	LIST_ENTRY(gc_lane) among_ahead;
+	struct gc_lane *next_retired;
 };
 
-/* Counts frees and waits for whole contexts, so that a past launch can be placed among them. */
-extern uint64_t gc_ticks;
+enum { GC_LANES_PER_GROUP = 256 };
+extern struct gc_lane *gc_lane_groups[GC_EPOCH / GC_LANES_PER_GROUP];
 
-static inline uint64_t gc_tick(void)
+/* Not for stamp 0. */
+GC_INLINE struct gc_lane *gc_lane_of(gc_stamp stamp)
 {
-	return __atomic_add_fetch(&gc_ticks, 1, __ATOMIC_RELAXED);
+	uint32_t number = gc_lane_number(stamp);
+
+	return gc_peek(gc_lane_groups[number / GC_LANES_PER_GROUP]) + number % GC_LANES_PER_GROUP;
 }
 
-/* For a new stream's draft, once its context, role and flags are set. */
-void gc_order_start(struct gc_stream *stream);
-/* Under GC_LOCK_STATE. */
-void gc_order_release(struct gc_stream *stream);
+/* NULL for lack of memory. All of a context's legacy streams get the same one. */
+struct gc_lane *gc_lane_new(struct gc_context_order *context, enum gc_lane_role role);
+/* Its stream is gone, though its work may go on. */
+void gc_lane_retire(struct gc_lane *lane);
+/* Call once the context's streams are gone. */
+void gc_order_context_end(struct gc_context_order *context);
 
-/* Whether an operation can be enqueued without gc_order_enqueue having anything to do but count it. */
-GC_INLINE bool gc_order_is_current(const struct gc_stream_order *order)
+GC_OUT_OF_LINE gc_stamp gc_order_open(struct gc_lane *lane);
+
+/* The stamp for an operation that is about to be enqueued, or has just been. */
+GC_INLINE gc_stamp gc_order_stamp(struct gc_lane *lane)
 {
-	return gc_peek(order->barrier_version) == gc_peek(order->barrier->version);
+	gc_stamp stamp = gc_load(lane->open);
+
+	return gc_likely(stamp) ? stamp : gc_order_open(lane);
 }
 
-/* Returns its position. Threads that share a stream may lose a count, which at worst misleads a guess. */
-GC_INLINE uint64_t gc_order_count(struct gc_stream_order *order)
+GC_INLINE bool gc_order_is_released(gc_stamp stamp)
 {
-	gc_count(order->enqueued);
-	return gc_peek(order->enqueued);
+	return !stamp || stamp <= gc_peek(gc_lane_of(stamp)->released);
 }
 
-/* An operation is enqueued. These calls are for streams that are not being captured. */
-void gc_order_enqueue(struct gc_stream *stream);
-/* The stamp of the operation just enqueued. */
-GC_OUT_OF_LINE gc_stamp gc_order_stamp(struct gc_stream *stream);
-/* Whether it comes before what is next enqueued on `stream`, or for NULL, whether the host has waited for it. */
-bool gc_order_precedes(gc_stamp stamp, const struct gc_stream *stream);
+GC_OUT_OF_LINE bool gc_order_has_waited_for(const struct gc_lane *lane, gc_stamp earlier);
 
-void gc_order_record(struct gc_event *event, struct gc_stream *stream);
-void gc_order_wait(struct gc_stream *stream, const struct gc_event *event);
-/* The stream waits for something unseen, which may follow anything enqueued so far or, if `even_later`, ever. */
-GC_OUT_OF_LINE void gc_order_wait_unseen(struct gc_stream *stream, bool even_later);
-/* The stream signals something unseen, which anything may follow. */
-GC_OUT_OF_LINE void gc_order_signal_unseen(struct gc_stream *stream);
+/* Whether `earlier` comes before the operation with the stamp `now`, or for 0, before whatever the host does next. */
+GC_INLINE bool gc_order_precedes(gc_stamp earlier, gc_stamp now)
+{
+	return gc_lane_number(earlier) == gc_lane_number(now) || gc_order_is_released(earlier) ||
+	       (now && gc_order_has_waited_for(gc_lane_of(now), earlier));
+}
 
-/* Anything may follow what has been enqueued in the context, which may be NULL. */
-void gc_order_context_barrier(const struct gc_context *context);
+/* Whether an unseen wait may be holding it back, so that even an operation that is enqueued later may come first. */
+bool gc_order_may_be_held_back(gc_stamp stamp);
+
+/* An event's state. */
+struct gc_signal {
+	gc_stamp stamp;
+	struct gc_clock follows;
+};
+
+void gc_order_signal(struct gc_lane *lane, struct gc_signal *signal);
+void gc_order_wait(struct gc_lane *lane, const struct gc_signal *signal);
+/* The lane waits for what is in the other one now. */
+void gc_order_follow(struct gc_lane *lane, struct gc_lane *other);
+/* The lane waits for something that may follow anything enqueued so far. */
+void gc_order_follow_all(struct gc_lane *lane);
+/* The same, but that may also be enqueued later, up to when the wait is known to be over. */
+GC_OUT_OF_LINE void gc_order_wait_unseen(struct gc_lane *lane);
+/* The lane signals something unseen, which anything may follow. */
+GC_OUT_OF_LINE void gc_order_signal_unseen(struct gc_lane *lane);
+/* The same for every lane of a context. */
+void gc_order_context_signal(const struct gc_context_order *context);
 
 /* The host has waited for these. */
-void gc_order_stream_done(struct gc_stream *stream);
-void gc_order_event_done(const struct gc_event *event);
-void gc_order_context_done(struct gc_context *context);
-
-/* Raises `*slot` to `stamp`. Returns whether that changed it. */
-bool gc_stamp_raise(gc_stamp *slot, gc_stamp stamp);
-/* The clock at `*slot`, made on first need. NULL for lack of memory. */
-struct gc_clock *gc_clock_at(struct gc_clock **slot);
+void gc_order_lane_finished(struct gc_lane *lane);
+void gc_order_signal_finished(const struct gc_signal *signal);
+void gc_order_context_finished(const struct gc_context_order *context);

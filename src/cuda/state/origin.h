@@ -7,7 +7,8 @@
 struct gc_origin {
 	const struct gc_stack *stack;
 	pid_t thread;
-	uint16_t api; /* 1 more than its index in gc_apis */
+	uint16_t api;	   /* 1 more than its index in gc_apis */
+	bool by_framework; /* and by no call of the driver's; see framework.h */
 };
 
 /* Unwinding costs about a microsecond, so calls that programs make at a high rate pass false. */

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/text.h"
-#include "cuda/memory/history.h"
-#include "image/parameter-types.h"
+#include "cuda/driver.h"
+#include "report/coverage.h"
 
 enum { WORD = sizeof(uint64_t) };
 
@@ -39,7 +40,7 @@ struct gc_signature *gc_signature_ask(CUfunction handle)
 }
 
 /* Numba's names, for one, look like C++ but list other parameters than the kernel has. */
-static struct gc_parameter_types trusted_types(const struct gc_signature *signature, const char *name)
+struct gc_parameter_types gc_signature_types(const struct gc_signature *signature, const char *name)
 {
 	struct gc_parameter_types types = gc_parameter_types_of(name);
 	bool matches = types.count == signature->count;
@@ -52,88 +53,11 @@ static struct gc_parameter_types trusted_types(const struct gc_signature *signat
 	return types;
 }
 
-struct slots {
-	struct gc_slot *items;
-	size_t count;
-};
-
-static void add_slot(struct slots *slots, struct gc_slot slot)
+void gc_signature_set_slot(struct gc_signature *signature, size_t number, struct gc_slot slot)
 {
-	if (gc_reserve(&slots->items, slots->count, sizeof(slot)))
-		slots->items[slots->count++] = slot;
-}
-
-static bool has_slot_in(const struct slots *slots, size_t parameter)
-{
-	for (size_t i = 0; i < slots->count; i++)
-		if (slots->items[i].parameter == parameter)
-			return true;
-	return false;
-}
-
-static void add_evidence(struct slots *slots, const struct gc_signature *signature,
-			 const struct gc_parameter_types *types, bool in_structs)
-{
-	static const char *const numbers[] = { "long", "unsigned long", "long long", "unsigned long long", "double",
-					       NULL };
-
-	for (size_t i = 0; i < signature->count && slots->count < GC_HISTORY_WORDS; i++) {
-		const struct gc_parameter *parameter = &signature->parameters[i];
-		bool is_number = types->count && gc_matches_any(numbers, types->items[i].text);
-
-		/* A number may still be an address, but is less likely one than a word of no known type. */
-		if ((parameter->size > WORD || is_number) != in_structs || parameter->offset % WORD ||
-		    has_slot_in(slots, i))
-			continue;
-		for (size_t offset = 0; offset + WORD <= parameter->size && slots->count < GC_HISTORY_WORDS;
-		     offset += WORD)
-			add_slot(slots, (struct gc_slot){ .parameter = i,
-							  .offset = offset,
-							  .in_struct = parameter->size > WORD });
-	}
-}
-
-static void keep_slots(struct gc_signature **address, const struct slots *slots)
-{
-	size_t size = slots->count * sizeof(*slots->items);
-	struct gc_signature *grown = size ? realloc(*address, sizeof(*grown) + size) : NULL;
-
-	if (grown) {
-		memcpy(grown->slots, slots->items, size);
-		grown->slot_count = slots->count;
-		grown->kept_pointer_count = gc_min(grown->pointer_count, GC_HISTORY_WORDS);
-		*address = grown;
-	} else {
-		(*address)->pointer_count = 0;
-	}
-	free(slots->items);
-}
-
-void gc_signature_find_slots(struct gc_signature **address, const char *name, const bool *marked)
-{
-	struct gc_signature *signature = *address;
-	struct slots *slots = &(struct slots){ 0 };
-	struct gc_parameter_types types = trusted_types(signature, name);
-
-	for (size_t i = 0; i < signature->count; i++) {
-		struct gc_parameter_type type =
-			types.count ? types.items[i] : (struct gc_parameter_type){ .alignment = 1 };
-
-		if (!type.pointers)
-			type.pointers = marked && marked[i] && signature->parameters[i].size == WORD;
-		for (size_t j = 0; j < type.pointers; j++)
-			add_slot(slots, (struct gc_slot){ .parameter = i,
-							  .offset = j * WORD,
-							  .misalignment = type.alignment - 1 });
-	}
-	/* NVIDIA's kernels take host addresses and stale pointers that they never follow. */
-	signature->pointer_count = signature->from_nvidia ? 0 : slots->count;
-	if (signature->from_nvidia)
-		slots->count = gc_min(slots->count, GC_HISTORY_WORDS);
-	add_evidence(slots, signature, &types, false);
-	add_evidence(slots, signature, &types, true);
-	gc_parameter_types_free(&types);
-	keep_slots(address, slots);
+	slot.manner = (slot.manner & ((1 << GC_SLOT_SHIFT) - 1)) | gc_min(number, GC_UNKNOWN_SLOT) << GC_SLOT_SHIFT;
+	/* In one piece, since other threads may be launching. */
+	__atomic_store(&signature->slots[number], &slot, __ATOMIC_RELEASE);
 }
 
 void gc_signature_free(struct gc_signature *signature)
@@ -145,7 +69,7 @@ void gc_signature_free(struct gc_signature *signature)
 
 char *gc_slot_phrase(const struct gc_signature *signature, const char *name, struct gc_slot slot)
 {
-	struct gc_parameter_types types = trusted_types(signature, name);
+	struct gc_parameter_types types = gc_signature_types(signature, name);
 	const struct gc_parameter_type *type = types.count ? &types.items[slot.parameter] : NULL;
 	char *phrase = NULL;
 

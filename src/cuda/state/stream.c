@@ -3,22 +3,38 @@
 #include <stdlib.h>
 
 #include "base/lock.h"
-#include "cuda/graphs/capture.h"
+#include "cuda/callers.h"
+
+/* In place of whatever had the key. Under GC_LOCK_STATE. */
+static struct gc_stream *add(uintptr_t key, struct gc_stream *draft)
+{
+	struct gc_context *context = draft->object.context;
+	enum gc_lane_role role = draft->role == GC_STREAM_LEGACY ? GC_LANE_LEGACY : GC_LANE_BLOCKING;
+
+	draft->device_bit = context->device->bit;
+	draft->ordinal = context->device->ordinal;
+	draft->lane = gc_lane_new(&context->root->order, draft->non_blocking ? GC_LANE_NON_BLOCKING : role);
+	return draft->lane ? gc_object_add((const void *)key, &draft->object) : NULL;
+}
+
+static struct gc_stream *recorded_in(uintptr_t key, const struct gc_context *context)
+{
+	struct gc_stream *known = gc_cached(GC_KIND_CUstream, (const void *)key);
+
+	return known && known->object.context == context ? known : NULL;
+}
 
 static struct gc_stream *adopt(uintptr_t key, struct gc_context *context, struct gc_stream draft)
 {
-	if (!context)
-		return NULL;
+	struct gc_stream *known = recorded_in(key, context);
 
-	struct gc_stream *known = (struct gc_stream *)gc_object_peek(key);
-	if (known && known->object.entry.live_kind == GC_KIND_CUstream && known->object.context == context)
+	if (known || !context)
 		return known;
 	draft.object = (struct gc_object){ .entry.kind = GC_KIND_CUstream, .context = context };
-	gc_order_start(&draft);
 
 	GC_LOCKED(GC_LOCK_STATE);
-	known = gc_object_adopt((const void *)key, &draft.object);
-	return known && known->object.context != context ? gc_object_add((const void *)key, &draft.object) : known;
+	known = recorded_in(key, context);
+	return known ? known : add(key, &draft);
 }
 
 struct gc_stream *gc_stream_ask(struct gc_call *call, CUstream handle)
@@ -50,15 +66,16 @@ void gc_stream_created(struct gc_call *call, CUstream handle, struct gc_context 
 		.object = { .entry.kind = GC_KIND_CUstream, .context = context, .created = gc_origin_of(call, true) },
 		.non_blocking = flags & CU_STREAM_NON_BLOCKING,
 	};
-
-	gc_order_start(&draft);
-
+	bool is_librarys = gc_made_by_nvidia_library(draft.object.created.stack);
 	GC_LOCKED(GC_LOCK_STATE);
-	struct gc_stream *stream = gc_object_add(handle, &draft.object);
+	struct gc_stream *stream = context ? add((uintptr_t)handle, &draft) : NULL;
+	struct gc_object *stale = stream ? NULL : gc_object_peek((uintptr_t)handle);
 
+	if (stream)
+		stream->lane->is_librarys = is_librarys;
 	/* Left to be adopted, with the driver's word for its context. */
-	if (stream && !context)
-		gc_object_forget(&stream->object);
+	if (stale)
+		gc_object_forget(stale);
 }
 
 CUstream gc_stream_handle(const struct gc_stream *stream)
@@ -88,14 +105,14 @@ void gc_event_recorded(struct gc_event *event, struct gc_stream *stream)
 	if (event) {
 		event->stream = stream;
 		event->stream_serial = stream->object.entry.serial;
-		event->position = stream->order.enqueued;
+		event->captured_nodes = stream->in_capture.node_count;
 	}
 	if (stream->capture)
 		return;
 	if (event && !event->shared)
-		gc_order_record(event, stream);
+		gc_order_signal(stream->lane, &event->signal);
 	else
-		gc_order_signal_unseen(stream);
+		gc_order_signal_unseen(stream->lane);
 }
 
 void gc_stream_ran(struct gc_stream *stream)
@@ -103,12 +120,9 @@ void gc_stream_ran(struct gc_stream *stream)
 	struct gc_context *context = stream->object.context;
 
 	gc_device_mark_used(context->device);
-	if (gc_peek(stream->root) || stream->capture || gc_options.sync || gc_options.full_origins ||
-	    !gc_device_is_usual(context->device))
-		return;
-	gc_store(stream->accepted, context->device->accepted);
-	gc_store(stream->ordinal, context->device->ordinal);
-	gc_store(stream->root, context->root);
+	if (!gc_peek(stream->quick_root) && !stream->capture && !gc_options.sync && !gc_options.full_origins &&
+	    gc_device_is_usual(context->device))
+		gc_store(stream->quick_root, context->root);
 }
 
 void gc_stream_touched(struct gc_call *call, CUstream handle)
@@ -117,22 +131,20 @@ void gc_stream_touched(struct gc_call *call, CUstream handle)
 		gc_is_default_stream(handle) ? gc_stream_ask(call, handle) : gc_object_find(GC_KIND_CUstream, handle);
 
 	if (stream && !stream->capture)
-		gc_order_enqueue(stream);
+		gc_order_stamp(stream->lane);
 }
 
 void gc_stream_on_death(struct gc_object *object)
 {
-	gc_capture_leave((struct gc_stream *)object);
-	gc_order_release((struct gc_stream *)object);
+	gc_lane_retire(((struct gc_stream *)object)->lane);
 }
 
 void gc_stream_on_recycle(struct gc_object *object)
 {
-	free(((struct gc_stream *)object)->order.clock);
 	free(((struct gc_stream *)object)->name);
 }
 
 void gc_event_on_recycle(struct gc_object *object)
 {
-	free(((struct gc_event *)object)->clock);
+	gc_clock_free(&((struct gc_event *)object)->signal.follows);
 }

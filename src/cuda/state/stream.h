@@ -8,22 +8,21 @@ struct gc_capture_member {
 	struct gc_stream *next;
 	struct gc_origin forked;
 	CUgraphNode last_node;
+	uint64_t node_count;
 };
 
-/* Its object's context is the exact one, green or not, and is never NULL while it lives. */
+/* Its object's context is the exact one, green or not, and is never NULL while it lives. Nor is its lane. */
 struct gc_stream {
 	struct gc_object object;
-	/* For the accepting path, once gc_stream_ran has found it ordinary: its context's root, and its device's. */
-	struct gc_context *root; /* NULL before that, and from when it joins a capture */
-	const struct gc_address_set *accepted;
+	/* Its context's root, if its work can take the quick path: from its first, and until it joins a capture. */
+	struct gc_context *quick_root;
+	struct gc_lane *lane;
+	uint64_t device_bit;
 	uint8_t ordinal;
 
 	uint8_t role;
 	bool non_blocking;
-	uint8_t lane;  /* in the order of streams: 1 more than its index, or 0 */
 	bool unjoined; /* no other member of its capture has waited for its latest work */
-	/* Its count of operations is more than a cache line from the neighbouring records' first words. */
-	struct gc_stream_order order;
 	struct gc_capture *capture;
 	struct gc_capture_member in_capture;
 	char *name;
@@ -31,13 +30,12 @@ struct gc_stream {
 
 struct gc_event {
 	struct gc_object object;
+	struct gc_signal signal;
 	/* Where it was last recorded. */
 	struct gc_stream *stream;
 	uint64_t stream_serial;
-	uint64_t position;
-	gc_stamp first_lanes[GC_EVENT_LANES];
-	struct gc_clock *clock; /* in their place, once more lanes are in use */
-	bool shared;		/* with another process or API, which may record it or wait for it */
+	uint64_t captured_nodes; /* that stream's count at the time */
+	bool shared;		 /* with another process or API, which may record it or wait for it */
 };
 
 /* NULL if it was never recorded, or that stream is gone. */
@@ -70,17 +68,6 @@ GC_INLINE uintptr_t gc_stream_key(const struct gc_call *call, CUstream handle)
 
 	uintptr_t owner = gc_is_per_thread_stream(call, handle) ? call->thread->base.index : 0;
 	return ((uintptr_t)call->thread->current + DEFAULT_STREAM_TAG) ^ (owner << THREAD_SHIFT);
-}
-
-/* The stream, if work on it needs no more than to be counted. Otherwise NULL. */
-GC_INLINE struct gc_stream *gc_ordinary_stream(const struct gc_call *call, CUstream handle)
-{
-	struct gc_stream *stream = (struct gc_stream *)gc_object_peek(gc_stream_key(call, handle));
-
-	if (gc_unlikely(!stream || stream->object.entry.live_kind != GC_KIND_CUstream || !gc_peek(stream->root) ||
-			gc_peek(call->thread->unusual) || !gc_order_is_current(&stream->order)))
-		return NULL;
-	return stream;
 }
 
 /* A kernel, a graph, a copy or a fill has been enqueued. */

@@ -1,21 +1,42 @@
+/* The table of kinds, and what a death means for the records in the folders above state/. */
+#include "cuda/graphs/capture.h"
 #include "cuda/graphs/executable.h"
+#include "cuda/memory/allocations.h"
+#include "cuda/memory/verdict.h"
 #include "cuda/state/context.h"
 #include "cuda/state/function.h"
 #include "cuda/state/module.h"
 #include "cuda/state/stream.h"
 
+static void context_emptied(struct gc_object *context)
+{
+	gc_allocations_free_in((struct gc_context *)context, &context->destroyed);
+}
+
+static void stream_died(struct gc_object *stream)
+{
+	gc_capture_leave((struct gc_stream *)stream);
+	gc_stream_on_death(stream);
+}
+
+static void module_died(struct gc_object *module)
+{
+	gc_globals_free((struct gc_code_module *)module, &module->destroyed);
+	gc_module_drop_image(module);
+}
+
 const struct gc_kind_info gc_kinds[GC_KIND_COUNT] = {
 	[GC_KIND_CUcontext] = { "context", .size = sizeof(struct gc_context), .on_birth = gc_context_on_birth,
-				.on_death = gc_context_on_death },
+				.on_death = gc_context_on_death, .on_emptied = context_emptied },
 	[GC_KIND_CUgreenCtx] = { "green context", .size = sizeof(struct gc_context), .on_birth = gc_context_on_birth,
-				 .on_death = gc_context_on_death },
-	[GC_KIND_CUstream] = { "stream", .size = sizeof(struct gc_stream), .on_death = gc_stream_on_death,
+				 .on_death = gc_context_on_death, .on_emptied = context_emptied },
+	[GC_KIND_CUstream] = { "stream", .size = sizeof(struct gc_stream), .on_death = stream_died,
 			       .on_recycle = gc_stream_on_recycle },
 	[GC_KIND_CUevent] = { "event", .size = sizeof(struct gc_event), .has_context = true, .frequent = true,
 			      .on_recycle = gc_event_on_recycle },
-	[GC_KIND_CUmodule] = { "module", .size = sizeof(struct gc_code_module), .on_death = gc_module_on_death,
+	[GC_KIND_CUmodule] = { "module", .size = sizeof(struct gc_code_module), .on_death = module_died,
 			       .on_recycle = gc_module_drop_image },
-	[GC_KIND_CUlibrary] = { "library", .size = sizeof(struct gc_code_module), .on_death = gc_module_on_death,
+	[GC_KIND_CUlibrary] = { "library", .size = sizeof(struct gc_code_module), .on_death = module_died,
 				.on_recycle = gc_module_drop_image },
 	[GC_KIND_CUfunction] = { "function", .size = sizeof(struct gc_function), .on_death = gc_function_on_death,
 				 .on_recycle = gc_function_on_recycle },

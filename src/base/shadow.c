@@ -1,0 +1,204 @@
+#include "base/shadow.h"
+
+#include <stdlib.h>
+
+/* The slots of one node, or of one region, that a range touches. Each stands for 2^shift addresses. */
+struct row {
+	uintptr_t *slot;
+	uintptr_t *end;
+	uint64_t start; /* of the span of `slot` */
+	unsigned shift;
+};
+
+struct change {
+	struct gc_pool *nodes;
+	struct gc_range *range;
+	struct gc_range bounds; /* a copy, which the compiler can keep in registers */
+};
+
+static struct gc_shadow_node *node_in(uintptr_t slot)
+{
+	return slot & GC_SHADOW_NODE_TAG ? (struct gc_shadow_node *)(slot - GC_SHADOW_NODE_TAG) : NULL;
+}
+
+static struct gc_range overlap_of(struct gc_range a, struct gc_range b)
+{
+	uint64_t start = gc_max(a.start, b.start);
+
+	return (struct gc_range){ start, gc_max(start, gc_min(gc_range_end(a), gc_range_end(b))) - start };
+}
+
+static bool contains(struct gc_range outer, struct gc_range inner)
+{
+	return !inner.size || (inner.start >= outer.start && gc_range_end(inner) <= gc_range_end(outer));
+}
+
+GC_INLINE struct gc_range span_of(struct row row)
+{
+	return (struct gc_range){ row.start, UINT64_C(1) << row.shift };
+}
+
+GC_INLINE struct row row_of(uintptr_t *slots, size_t count, unsigned shift, struct gc_range part)
+{
+	uintptr_t *first = slots + (part.start >> shift) % count;
+	size_t length = part.size ? ((gc_range_end(part) - 1) >> shift) - (part.start >> shift) + 1 : 0;
+
+	return (struct row){ first, first + length, part.start >> shift << shift, shift };
+}
+
+/* The slots of `node`, which divides the current slot of `parent`, that `range` touches. */
+GC_INLINE struct row row_below(struct row parent, struct gc_shadow_node *node, struct gc_range range)
+{
+	return row_of(node->slots, GC_SHADOW_NODE_SLOTS, gc_shadow_shift_below(parent.shift),
+		      overlap_of(span_of(parent), range));
+}
+
+/* The granules of the region at `address` that `range` touches. Empty if the region has no table. */
+static struct row granules_at(const struct gc_shadow *shadow, uint64_t address, struct gc_range range)
+{
+	uintptr_t *granules = gc_load(shadow->regions[address >> GC_REGION_SHIFT]);
+	struct gc_range region = { address, UINT64_C(1) << GC_REGION_SHIFT };
+
+	return granules ? row_of(granules, GC_GRANULES_PER_REGION, GC_GRANULE_SHIFT, overlap_of(region, range)) :
+			  (struct row){ 0 };
+}
+
+#define FOREACH_SLOT(row) for (; (row).slot < (row).end; (row).slot++, (row).start += UINT64_C(1) << (row).shift)
+
+#define FOREACH_REGION(address, range)                                                                                \
+	for (uint64_t address = (range).start >> GC_REGION_SHIFT << GC_REGION_SHIFT; (address) < gc_range_end(range); \
+	     (address) += UINT64_C(1) << GC_REGION_SHIFT)
+
+static void release(struct gc_pool *nodes, struct gc_shadow_node *node)
+{
+	for (size_t i = 0; i < GC_SHADOW_NODE_SLOTS; i++)
+		if (node_in(node->slots[i]))
+			release(nodes, node_in(node->slots[i]));
+	gc_pool_give(nodes, node);
+}
+
+/* Replaces the range in the current slot with a node that has the same. NULL for lack of memory. */
+static struct gc_shadow_node *divide(struct gc_pool *nodes, struct row row)
+{
+	static const struct gc_shadow_node empty;
+	struct gc_shadow_node *node = gc_pool_take(nodes, &empty);
+	uintptr_t occupant = *row.slot;
+
+	if (!node)
+		return NULL;
+
+	struct row below = row_below(row, node, *(struct gc_range *)occupant);
+	FOREACH_SLOT(below)
+	gc_store(*below.slot, occupant);
+	gc_store(*row.slot, (uintptr_t)node + GC_SHADOW_NODE_TAG);
+	return node;
+}
+
+static void insert_in(const struct change *change, struct row row)
+{
+	FOREACH_SLOT(row)
+	{
+		struct gc_shadow_node *node = node_in(*row.slot);
+		const struct gc_range *occupant = (const struct gc_range *)*row.slot;
+		bool takes_slot =
+			contains(change->bounds, span_of(row)) ||
+			(!node && (!occupant || contains(change->bounds, overlap_of(*occupant, span_of(row)))));
+
+		if (!takes_slot && (node || (node = divide(change->nodes, row)))) {
+			insert_in(change, row_below(row, node, change->bounds));
+			continue;
+		}
+		gc_store(*row.slot, (uintptr_t)change->range);
+		if (node)
+			release(change->nodes, node);
+	}
+}
+
+/* Writers in different granules may get here together. */
+static void add_region(uintptr_t **region)
+{
+	uintptr_t *granules = gc_zalloc(GC_GRANULES_PER_REGION * sizeof(*granules));
+	uintptr_t *none = NULL;
+
+	if (!__atomic_compare_exchange_n(region, &none, granules, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+		free(granules);
+}
+
+void gc_shadow_insert(struct gc_shadow *shadow, struct gc_pool *nodes, struct gc_range *range)
+{
+	const struct change change = { nodes, range, *range };
+
+	nodes->size = sizeof(struct gc_shadow_node);
+	FOREACH_REGION(address, change.bounds)
+	{
+		if (!gc_load(shadow->regions[address >> GC_REGION_SHIFT]))
+			add_region(&shadow->regions[address >> GC_REGION_SHIFT]);
+		insert_in(&change, granules_at(shadow, address, change.bounds));
+	}
+}
+
+static bool is_empty(const struct gc_shadow_node *node)
+{
+	for (size_t i = 0; i < GC_SHADOW_NODE_SLOTS; i++)
+		if (node->slots[i])
+			return false;
+	return true;
+}
+
+static void remove_in(const struct change *change, struct row row)
+{
+	FOREACH_SLOT(row)
+	{
+		struct gc_shadow_node *node = node_in(*row.slot);
+
+		if (node)
+			remove_in(change, row_below(row, node, change->bounds));
+		if (node ? !is_empty(node) : *row.slot != (uintptr_t)change->range)
+			continue;
+		gc_store(*row.slot, 0);
+		if (node)
+			gc_pool_give(change->nodes, node);
+	}
+}
+
+void gc_shadow_remove(struct gc_shadow *shadow, struct gc_pool *nodes, struct gc_range *range)
+{
+	const struct change change = { nodes, range, *range };
+
+	FOREACH_REGION(address, change.bounds)
+	remove_in(&change, granules_at(shadow, address, change.bounds));
+}
+
+static struct gc_range *next_in(struct row row, struct gc_range *span, const struct gc_range *previous)
+{
+	FOREACH_SLOT(row)
+	{
+		struct gc_shadow_node *node = node_in(*row.slot);
+		struct gc_range *found = (struct gc_range *)*row.slot;
+
+		if (!found || found == previous)
+			continue;
+		if (node && (found = next_in(row_below(row, node, *span), span, previous)))
+			return found;
+
+		struct gc_range seen =
+			node ? (struct gc_range){ 0 } : overlap_of(overlap_of(*found, *span), span_of(row));
+		if (!seen.size)
+			continue;
+		*span = (struct gc_range){ seen.start, gc_range_end(*span) - seen.start };
+		return found;
+	}
+	return NULL;
+}
+
+struct gc_range *gc_shadow_next(const struct gc_shadow *shadow, struct gc_range *span, const struct gc_range *previous)
+{
+	FOREACH_REGION(address, *span)
+	{
+		struct gc_range *found = next_in(granules_at(shadow, address, *span), span, previous);
+
+		if (found)
+			return found;
+	}
+	return NULL;
+}

@@ -1,0 +1,170 @@
+#include "cuda/memory/uses.h"
+
+#include "base/keep-errno.h"
+#include "base/lock.h"
+
+/* Under GC_LOCK_WATCHES, which can be taken under any block's lock. */
+static struct gc_pool extensions = { .size = sizeof(struct gc_more_uses) };
+
+/* NULL for lack of memory. */
+GC_COLD static struct gc_use *extend(struct gc_block *block)
+{
+	GC_KEEP_ERRNO;
+	GC_LOCKED(GC_LOCK_WATCHES);
+	struct gc_more_uses *more = gc_pool_take(&extensions, &(struct gc_more_uses){ .next = block->more_uses });
+
+	if (!more)
+		return NULL;
+	gc_store(block->more_uses, more);
+	gc_store(block->has_more, true);
+	return more->uses;
+}
+
+GC_COLD static void drop_extensions(struct gc_block *block)
+{
+	GC_LOCKED(GC_LOCK_WATCHES);
+
+	for (struct gc_more_uses *more = block->more_uses; more; more = more->next)
+		gc_pool_give(&extensions, more);
+	gc_store(block->more_uses, NULL);
+}
+
+void gc_uses_clear(struct gc_block *block)
+{
+	for (size_t i = 0; i < GC_USES_IN_BLOCK; i++)
+		gc_poke(block->uses[i].stamp, 0);
+	gc_poke(block->has_more, false);
+	if (gc_peek(block->more_uses))
+		drop_extensions(block);
+}
+
+static bool writes(const struct gc_use *use)
+{
+	return gc_use_manner(use) & GC_WRITES;
+}
+
+/* Whether whatever races with `old` also races with `use`, their addresses aside. */
+static bool supersedes(const struct gc_use *use, const struct gc_use *old)
+{
+	return writes(old) && !writes(use) ? gc_order_is_released(old->stamp) :
+					     gc_order_precedes(old->stamp, use->stamp);
+}
+
+/* For a use that is not the one being made: the lane's clock has moved on since, and cannot say what it followed. */
+static bool supersedes_on_lane(const struct gc_use *use, const struct gc_use *old)
+{
+	return gc_order_is_released(old->stamp) || (gc_lane_number(old->stamp) == gc_lane_number(use->stamp) &&
+						    old->stamp <= use->stamp && (writes(use) || !writes(old)));
+}
+
+/* In the first place from `first` on whose use it supersedes, or else in a new one. */
+GC_INLINE void keep(struct gc_block *block, struct gc_use use, size_t first, __typeof__(&supersedes) can_replace)
+{
+	struct gc_use_cursor cursor = gc_uses_of(block);
+	struct gc_use *cell;
+
+	for (cursor.cell += first; (cell = gc_next_use(&cursor));) {
+		struct gc_use old = gc_use_get(cell);
+
+		if (can_replace(&use, &old))
+			break;
+	}
+	if (cell || (cell = extend(block)))
+		gc_use_put(cell, use);
+}
+
+/*
+ * Tells the graphs on other lanes, so that their next replay looks at the block. Returns whether their replays so far
+ * come before `stamp`.
+ */
+GC_OUT_OF_LINE static bool alert_graphs(struct gc_block *block, gc_stamp stamp)
+{
+	struct gc_watch *watch;
+	bool follows_all = true;
+	GC_LOCKED(GC_LOCK_WATCHES);
+
+	LIST_FOREACH(watch, &block->watches, on_target)
+	{
+		gc_stamp last_run = gc_peek(watch->watcher->last_run);
+
+		if (gc_lane_number(last_run) == gc_lane_number(stamp))
+			continue;
+		gc_watch_alert(watch);
+		follows_all = follows_all && gc_order_precedes(last_run, stamp);
+	}
+	return follows_all;
+}
+
+/* Readers have nothing to tell each other. The owner may write, so there is none while graphs have not been told. */
+static void update_owner(struct gc_block *block, gc_stamp stamp, bool is_write)
+{
+	bool owns = true;
+
+	GC_FOREACH_USE(cell, block)
+	owns = owns && gc_order_precedes(gc_peek(cell->stamp), stamp);
+	if (gc_peek(block->has_more)) {
+		owns = owns && gc_order_precedes(block->ready, stamp);
+		if (gc_peek(block->watches.lh_first))
+			owns = (is_write || gc_peek(block->graph_writes)) && alert_graphs(block, stamp) && owns;
+	}
+	gc_poke(block->owning_lane, owns ? gc_lane_number(stamp) : 0);
+	gc_poke(block->is_new, false);
+}
+
+GC_HOT void gc_block_use_unowned(struct gc_block *block, gc_stamp stamp, uint64_t target, uint64_t kernel_or_size,
+				 const struct gc_stack *stack)
+{
+	struct gc_use use = { stamp, target, { .size = kernel_or_size }, stack };
+
+	use.target |= gc_use_target(0, gc_manner_on(block, gc_use_manner(&use)));
+	if (writes(&use)) {
+		struct gc_use displaced = gc_use_get(&block->uses[GC_LAST_WRITE]);
+
+		gc_use_put(&block->uses[GC_LAST_WRITE], use);
+		if (!gc_order_precedes(displaced.stamp, stamp))
+			keep(block, displaced, GC_LAST_READ + 1, supersedes_on_lane);
+	} else {
+		keep(block, use, GC_LAST_READ, supersedes);
+	}
+	update_owner(block, stamp, writes(&use));
+}
+
+void gc_block_replayed(struct gc_block *block, gc_stamp stamp)
+{
+	if (!gc_block_is_owned(block, stamp))
+		update_owner(block, stamp, false);
+}
+
+void gc_uses_outlive(struct gc_block *block)
+{
+	GC_FOREACH_USE(cell, block)
+	gc_poke(cell->target, gc_peek(cell->target) | gc_use_target(0, GC_EARLIER_LIFE));
+}
+
+/* Of an earlier life, only each lane's latest use matters. */
+static bool is_of_same_lane(const struct gc_use *use, const struct gc_use *old)
+{
+	return !old->stamp || gc_lane_number(old->stamp) == gc_lane_number(use->stamp);
+}
+
+static bool has_later_use(const struct gc_block *block, gc_stamp stamp)
+{
+	GC_FOREACH_USE(cell, block)
+	if (gc_lane_number(cell->stamp) == gc_lane_number(stamp) && cell->stamp >= stamp)
+		return true;
+	return false;
+}
+
+void gc_uses_inherit(struct gc_block *heir, const struct gc_block *block)
+{
+	GC_FOREACH_USE(cell, block)
+	{
+		struct gc_use use = gc_use_get(cell);
+
+		if (gc_order_is_released(use.stamp) || gc_use_manner(&use) & GC_UNTOUCHED ||
+		    has_later_use(heir, use.stamp))
+			continue;
+		use.target |= gc_use_target(0, GC_EARLIER_LIFE);
+		keep(heir, use, 0, is_of_same_lane);
+	}
+}

@@ -1,0 +1,56 @@
+/* Finds a launch's arguments, and turns the pointers among them into accesses. All of this needs its kernel. */
+#pragma once
+
+#include "cuda/operations/launch.h"
+
+/* What is wrong with the way in which they are passed. `fault_detail` is an entry's index, or the buffer's size. */
+enum gc_argument_fault {
+	GC_ARGUMENTS_FINE,
+	GC_ARGUMENTS_ABSENT,
+	GC_ARGUMENTS_GIVEN_TWICE,
+	GC_ENTRY_UNREADABLE,
+	GC_ENTRY_NULL,
+	GC_ENTRY_ON_DEVICE,
+	GC_BUFFER_ABSENT,
+	GC_BUFFER_SIZE_UNREADABLE,
+	GC_BUFFER_SIZE_WRONG,
+	GC_BUFFER_UNREADABLE,
+};
+
+enum gc_care {
+	GC_QUICKLY, /* with no call out, giving up at any doubt */
+	GC_TRUSTING,
+	GC_PROBING, /* making sure that each address can be read */
+};
+
+/* Sets `argument_fault`, `arguments_readable` and `packed`. */
+void gc_locate_arguments(struct gc_cuda_launch *launch, enum gc_care care);
+
+/* The rest need `arguments_readable`. */
+
+GC_INLINE uint64_t gc_launch_word(const struct gc_cuda_launch *launch, struct gc_slot slot)
+{
+	const struct gc_signature *signature = launch->operation->kernel->signature;
+	const char *parameter = launch->packed ? launch->packed + signature->parameters[slot.parameter].offset :
+						 launch->parameters[slot.parameter];
+	uint64_t word;
+
+	__builtin_memcpy(&word, parameter + slot.offset, sizeof(word));
+	return word;
+}
+
+/* From the records alone. False unless it is NULL, or in a live block that the device is known to reach. */
+GC_INLINE bool gc_describe_argument_quickly(const struct gc_cuda_launch *launch, struct gc_slot slot,
+					    struct gc_access *access)
+{
+	access->address = gc_launch_word(launch, slot);
+	access->manner = slot.manner;
+	access->block = gc_block_peek(access->address);
+	return gc_likely(access->block) ? gc_peek(access->block->reached_by) & launch->device_bit : !access->address;
+}
+
+/* With its verdict. The driver is asked about a pointer that the records do not settle, but not about a word. */
+void gc_describe_argument(const struct gc_cuda_launch *launch, struct gc_slot slot, struct gc_access *access);
+
+/* Whether `address` is the end of a block that another pointer argument is in, as with (begin, end). */
+bool gc_ends_another_argument(const struct gc_cuda_launch *launch, uint64_t address);

@@ -1,0 +1,67 @@
+#include "cuda/operations/operation.h"
+
+#include "cuda/callers.h"
+#include "cuda/graphs/executable.h"
+#include "cuda/operations/history.h"
+
+static bool has_host_memory(const struct gc_operation *operation)
+{
+	for (size_t i = 0; i < operation->count; i++) {
+		const struct gc_block *block = operation->accesses[i].block;
+
+		if (block && (gc_is_host_memory(block) || block->kind == GC_MEMORY_MANAGED))
+			return true;
+	}
+	return false;
+}
+
+GC_INLINE void record_unseen_order(const struct gc_operation *operation)
+{
+	const struct gc_signature *signature = operation->kernel->signature;
+
+	if (signature->polls)
+		gc_order_wait_unseen(operation->stream->lane);
+	/* A kernel's signal on the device is for a kernel that polls, whose wait covers it. */
+	if (operation->has_event || (signature->signals && has_host_memory(operation)))
+		gc_order_signal_unseen(operation->stream->lane);
+}
+
+GC_INLINE void record_access(const struct gc_operation *operation, const struct gc_access *access,
+			     const struct gc_stack *stack)
+{
+	struct gc_block *block = access->block;
+
+	if (!block)
+		return;
+	if (gc_unlikely(access->address != gc_peek(block->range.start)))
+		gc_poke(block->used_within, true);
+	gc_block_use(block, gc_use_by(operation, access, stack));
+}
+
+void gc_record_operation(const struct gc_call *call, const struct gc_operation *operation, bool is_quick)
+{
+	const struct gc_stack *stack =
+		!is_quick && gc_options.full_origins ? gc_stack_here() : gc_stack_top(call->frame, gc_depth_to_program);
+
+	/* One missing wait is one finding, whatever else it leaves unordered. */
+	if (!is_quick && call->missing_wait)
+		gc_order_follow(operation->stream->lane, gc_lane_of(call->missing_wait));
+	for (const struct gc_access *access = operation->accesses; access < operation->accesses + operation->count;
+	     access++)
+		record_access(operation, access, stack);
+	if (operation->graph) {
+		gc_store(operation->graph->watcher.last_run, operation->stamp);
+		gc_store(operation->graph->watcher.last_run_stack, stack);
+		gc_history_add(call->thread, &operation->graph->object, operation->stamp, stack);
+	} else if (operation->kernel) {
+		gc_history_add(call->thread, &operation->kernel->object, operation->stamp, stack);
+		if (is_quick)
+			gc_count(call->thread->base.counters.launches);
+		if (gc_unlikely(operation->has_event || operation->kernel->signature->orders_unseen))
+			record_unseen_order(operation);
+	} else if (operation->has_event) {
+		gc_order_signal_unseen(operation->stream->lane);
+	}
+	if (!is_quick)
+		gc_stream_ran(operation->stream);
+}
