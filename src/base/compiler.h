@@ -16,8 +16,9 @@
 /* Initial-exec costs one load. Keep these to a few words: they come out of every thread's stack. */
 #define GC_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
-#define gc_likely(condition) __builtin_expect(!!(condition), 1)
-#define gc_unlikely(condition) __builtin_expect(!!(condition), 0)
+/* __builtin_expect means nine in ten, so that the code after thirty such tests would be compiled as rarely run. */
+#define gc_likely(condition) __builtin_expect_with_probability(!!(condition), 1, 0.998)
+#define gc_unlikely(condition) __builtin_expect_with_probability(!!(condition), 0, 0.998)
 
 #define GC_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define GC_CONTAINER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))

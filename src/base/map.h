@@ -31,6 +31,8 @@ extern struct gc_map_node *gc_no_buckets[2];
 	}
 
 #define GC_HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
+/* It fits in an instruction, for a cache where a collision is only a miss. */
+#define GC_HASH_MULTIPLIER_32 UINT32_C(0x9e3779b1)
 
 static inline uint64_t gc_hash_word(uint64_t hash, uint64_t word)
 {

@@ -28,14 +28,14 @@ GC_INLINE bool arguments_pass_quickly(const struct gc_call *call, const struct g
 	struct gc_operation *operation = launch->operation;
 	const struct gc_signature *signature = operation->kernel->signature;
 	size_t count = operation->count = gc_peek(signature->access_count);
-	const struct gc_slot *slot = signature->slots;
-	uint64_t *word = gc_history_next(call->thread)->words;
+	uint64_t *words = gc_history_next(call->thread)->words;
+	struct gc_access *access = operation->accesses;
 
-	for (struct gc_access *access = operation->accesses; access < operation->accesses + count; access++, slot++) {
-		if (gc_unlikely(!gc_describe_argument_quickly(launch, *slot, access) ||
-				!gc_check_argument(NULL, launch, *slot, access)))
+	for (size_t i = 0; i < count; i++, access++) {
+		if (gc_unlikely(!gc_describe_argument_quickly(launch, signature->slots[i], access) ||
+				!gc_check_argument(NULL, launch, signature->slots[i], access)))
 			return false;
-		*word++ = access->address;
+		words[i] = access->address;
 	}
 	keep_words(call, launch, count, signature->slot_count);
 	return true;

@@ -46,9 +46,8 @@ struct gc_block {
 	uint64_t reached_by;   /* the devices that are known to have access; none once it is freed */
 	uint32_t owning_lane;  /* if not 0, every use so far comes before what this lane does next */
 	uint8_t state;
-	bool is_new;	  /* unused so far, and of a kind that only the program's operations fill */
-	bool has_more;	  /* to its order than `uses`: see `ready`, `more_uses` and `watches` */
-	bool used_within; /* through a pointer other than its start, as a sub-allocator's memory is */
+	bool is_new;   /* unused so far, and of a kind that only the program's operations fill */
+	bool has_more; /* to its order than `uses`: see `ready`, `more_uses` and `watches` */
 	struct gc_use uses[GC_USES_IN_BLOCK];
 
 	struct gc_range whole;
@@ -120,7 +119,7 @@ GC_INLINE struct gc_block *gc_allocation_peek(uint64_t address)
 
 GC_INLINE struct gc_block **gc_block_hint(uint64_t address)
 {
-	return &gc_block_hints[(address * GC_HASH_MULTIPLIER) >> (64 - GC_BLOCK_HINT_BITS)];
+	return &gc_block_hints[(uint32_t)address * GC_HASH_MULTIPLIER_32 >> (32 - GC_BLOCK_HINT_BITS)];
 }
 
 /* The same for the innermost block. */

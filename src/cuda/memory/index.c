@@ -179,7 +179,6 @@ static void describe(struct gc_block *block, const struct gc_new_block *draft)
 	gc_poke(block->owning_lane, 0);
 	gc_poke(block->is_new, filled_by_operations && gc_this_thread);
 	gc_poke(block->has_more, draft->ready || block->more_uses);
-	gc_poke(block->used_within, false);
 	block->whole = draft->range;
 	block->context = draft->context;
 	block->owner = draft->owner;

@@ -104,7 +104,6 @@ void gc_pool_keeps_for_graph(uint64_t address)
 static void leave_whole(struct gc_block *allocation)
 {
 	gc_store(allocation->stays_whole, true);
-	gc_store(allocation->used_within, true);
 	gc_store(allocation->is_new, false);
 	if (!is_divided(allocation))
 		return;

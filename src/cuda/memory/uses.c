@@ -131,8 +131,20 @@ GC_HOT void gc_block_use_unowned(struct gc_block *block, gc_stamp stamp, uint64_
 
 void gc_block_replayed(struct gc_block *block, gc_stamp stamp)
 {
-	if (!gc_block_is_owned(block, stamp))
+	if (!gc_block_is_owned(block, gc_lane_number(stamp)))
 		update_owner(block, stamp, false);
+}
+
+bool gc_looks_divided(const struct gc_block *allocation)
+{
+	GC_FOREACH_USE(cell, allocation)
+	{
+		struct gc_use use = gc_use_get(cell);
+
+		if (use.stamp && gc_use_address(&use) != allocation->whole.start)
+			return true;
+	}
+	return allocation->state == GC_BLOCK_DIVIDED || allocation->stays_whole;
 }
 
 void gc_uses_outlive(struct gc_block *block)

@@ -31,9 +31,9 @@ static inline gc_manner gc_use_manner(const struct gc_use *use)
 	return use->target >> GC_ADDRESS_BITS;
 }
 
-GC_INLINE bool gc_block_is_owned(const struct gc_block *block, gc_stamp stamp)
+GC_INLINE bool gc_block_is_owned(const struct gc_block *block, uint32_t lane_number)
 {
-	return gc_peek(block->owning_lane) == gc_lane_number(stamp);
+	return gc_peek(block->owning_lane) == lane_number;
 }
 
 /* `manner`, and what follows if the calling thread has launched nothing since it allocated the block. */
@@ -91,13 +91,15 @@ GC_INLINE struct gc_use *gc_next_use(struct gc_use_cursor *cursor)
 GC_OUT_OF_LINE void gc_block_use_unowned(struct gc_block *block, gc_stamp stamp, uint64_t target,
 					 uint64_t kernel_or_size, const struct gc_stack *stack);
 
-GC_INLINE void gc_block_use(struct gc_block *block, struct gc_use use)
+/* Where the owner's next use goes. */
+GC_INLINE struct gc_use *gc_last_use(struct gc_block *block, gc_manner manner)
 {
-	if (gc_likely(gc_block_is_owned(block, use.stamp)))
-		gc_use_put(&block->uses[gc_use_manner(&use) & GC_WRITES ? GC_LAST_WRITE : GC_LAST_READ], use);
-	else
-		gc_block_use_unowned(block, use.stamp, use.target, use.size, use.stack);
+	_Static_assert(GC_WRITES == (GC_LAST_READ - GC_LAST_WRITE) * sizeof(struct gc_use), "the bit is the distance");
+	return (struct gc_use *)((char *)&block->uses[GC_LAST_READ] - (manner & GC_WRITES));
 }
+
+/* Whether a sub-allocator seems to have it: it has parts, or was last used through a pointer other than its start. */
+bool gc_looks_divided(const struct gc_block *allocation);
 
 /* A graph's replay uses the block. Its watch stands for that use and for those of its later replays. */
 void gc_block_replayed(struct gc_block *block, gc_stamp stamp);

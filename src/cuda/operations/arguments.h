@@ -43,10 +43,13 @@ GC_INLINE uint64_t gc_launch_word(const struct gc_cuda_launch *launch, struct gc
 GC_INLINE bool gc_describe_argument_quickly(const struct gc_cuda_launch *launch, struct gc_slot slot,
 					    struct gc_access *access)
 {
-	access->address = gc_launch_word(launch, slot);
+	uint64_t address = access->address = gc_launch_word(launch, slot);
+	struct gc_block *block = access->block = gc_block_peek(address);
+
 	access->manner = slot.manner;
-	access->block = gc_block_peek(access->address);
-	return gc_likely(access->block) ? gc_peek(access->block->reached_by) & launch->device_bit : !access->address;
+	if (gc_likely(block && gc_peek(block->reached_by) & launch->device_bit))
+		return true;
+	return !address;
 }
 
 /* With its verdict. The driver is asked about a pointer that the records do not settle, but not about a word. */

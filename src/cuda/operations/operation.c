@@ -26,16 +26,47 @@ GC_INLINE void record_unseen_order(const struct gc_operation *operation)
 		gc_order_signal_unseen(operation->stream->lane);
 }
 
-GC_INLINE void record_access(const struct gc_operation *operation, const struct gc_access *access,
-			     const struct gc_stack *stack)
+/* It takes a copy of the operation, which no store to a block can alias. */
+GC_INLINE void record_accesses(struct gc_operation operation, const struct gc_stack *stack)
 {
-	struct gc_block *block = access->block;
+	uint32_t lane_number = gc_lane_number(operation.stamp);
 
-	if (!block)
-		return;
-	if (gc_unlikely(access->address != gc_peek(block->range.start)))
-		gc_poke(block->used_within, true);
-	gc_block_use(block, gc_use_by(operation, access, stack));
+	gc_keep(lane_number);
+	for (const struct gc_access *access = operation.accesses; access < operation.accesses + operation.count;
+	     access++) {
+		struct gc_block *block = access->block;
+		struct gc_use use = gc_use_by(&operation, access, stack);
+
+		if (!block)
+			continue;
+		if (gc_likely(gc_block_is_owned(block, lane_number)))
+			gc_use_put(gc_last_use(block, access->manner), use);
+		else
+			gc_block_use_unowned(block, use.stamp, use.target, use.size, stack);
+	}
+}
+
+static void record_launch(const struct gc_call *call, const struct gc_operation *operation,
+			  const struct gc_stack *stack, bool is_quick)
+{
+	record_accesses(*operation, stack);
+	gc_history_add(call->thread, &operation->kernel->object, operation->stamp, stack);
+	if (is_quick)
+		gc_count(call->thread->base.counters.launches);
+	if (gc_unlikely(operation->has_event || operation->kernel->signature->orders_unseen))
+		record_unseen_order(operation);
+}
+
+static void record_other(const struct gc_call *call, const struct gc_operation *operation, const struct gc_stack *stack)
+{
+	record_accesses(*operation, stack);
+	if (operation->graph) {
+		gc_store(operation->graph->watcher.last_run, operation->stamp);
+		gc_store(operation->graph->watcher.last_run_stack, stack);
+		gc_history_add(call->thread, &operation->graph->object, operation->stamp, stack);
+	} else if (operation->has_event) {
+		gc_order_signal_unseen(operation->stream->lane);
+	}
 }
 
 void gc_record_operation(const struct gc_call *call, const struct gc_operation *operation, bool is_quick)
@@ -46,22 +77,10 @@ void gc_record_operation(const struct gc_call *call, const struct gc_operation *
 	/* One missing wait is one finding, whatever else it leaves unordered. */
 	if (!is_quick && call->missing_wait)
 		gc_order_follow(operation->stream->lane, gc_lane_of(call->missing_wait));
-	for (const struct gc_access *access = operation->accesses; access < operation->accesses + operation->count;
-	     access++)
-		record_access(operation, access, stack);
-	if (operation->graph) {
-		gc_store(operation->graph->watcher.last_run, operation->stamp);
-		gc_store(operation->graph->watcher.last_run_stack, stack);
-		gc_history_add(call->thread, &operation->graph->object, operation->stamp, stack);
-	} else if (operation->kernel) {
-		gc_history_add(call->thread, &operation->kernel->object, operation->stamp, stack);
-		if (is_quick)
-			gc_count(call->thread->base.counters.launches);
-		if (gc_unlikely(operation->has_event || operation->kernel->signature->orders_unseen))
-			record_unseen_order(operation);
-	} else if (operation->has_event) {
-		gc_order_signal_unseen(operation->stream->lane);
-	}
+	if (operation->kernel)
+		record_launch(call, operation, stack, is_quick);
+	else
+		record_other(call, operation, stack);
 	if (!is_quick)
 		gc_stream_ran(operation->stream);
 }

@@ -4,6 +4,7 @@
 #include "base/lock.h"
 #include "cuda/callers.h"
 #include "cuda/memory/index.h"
+#include "cuda/memory/uses.h"
 #include "cuda/rules/memory-rules.h"
 
 GC_RULE(leak) = {
@@ -44,7 +45,7 @@ static bool may_be_leak(const struct gc_block *block)
 	bool owned = block->kind == GC_MEMORY_DEVICE || block->kind == GC_MEMORY_MANAGED ||
 		     block->kind == GC_MEMORY_PINNED || block->kind == GC_MEMORY_STREAM_ORDERED;
 
-	return owned && !gc_load(block->used_within) && block->state != GC_BLOCK_DIVIDED;
+	return owned && !gc_looks_divided(block);
 }
 
 static size_t collect(struct leak **leaks)

@@ -131,7 +131,7 @@ void gc_check_free_order(struct gc_check *check, const struct gc_operation *oper
 	const struct gc_block *block = operation->accesses->block;
 	struct gc_earlier_use earlier;
 
-	if (operation->stamp && gc_likely(gc_block_is_owned(block, operation->stamp)) &&
+	if (operation->stamp && gc_likely(gc_block_is_owned(block, gc_lane_number(operation->stamp))) &&
 	    gc_peek(block->state) == GC_BLOCK_LIVE)
 		return;
 	if (find_use_under_free(operation, block, &earlier))

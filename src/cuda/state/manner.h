@@ -12,8 +12,8 @@ enum {
 	GC_IS_START = 1 << 2,	/* the kernel follows it upwards, so it is not the end of the block before */
 	GC_MAY_BE_END = 1 << 3, /* an earlier parameter has its type, as with (begin, end) */
 
-	GC_WRITES = 1 << 4,
-	GC_MAY_WRITE = 1 << 5, /* nothing speaks against it, so the first use of a new block is a write */
+	GC_MAY_WRITE = 1 << 4, /* nothing speaks against it, so the first use of a new block is a write */
+	GC_WRITES = 1 << 5,
 	GC_UNTOUCHED = 1 << 6, /* as far as races go: the kernel ignores it, or waits for others by itself */
 
 	/* Where. With none of these, the kernel's code is not known. */
