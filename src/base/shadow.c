@@ -89,15 +89,14 @@ static struct gc_shadow_node *divide(struct gc_pool *nodes, struct row row)
 
 	struct row below = row_below(row, node, *(struct gc_range *)occupant);
 	FOREACH_SLOT(below)
-	gc_store(*below.slot, occupant);
+		gc_store(*below.slot, occupant);
 	gc_store(*row.slot, (uintptr_t)node + GC_SHADOW_NODE_TAG);
 	return node;
 }
 
 static void insert_in(const struct change *change, struct row row)
 {
-	FOREACH_SLOT(row)
-	{
+	FOREACH_SLOT(row) {
 		struct gc_shadow_node *node = node_in(*row.slot);
 		const struct gc_range *occupant = (const struct gc_range *)*row.slot;
 		bool takes_slot =
@@ -124,17 +123,49 @@ static void add_region(uintptr_t **region)
 		free(granules);
 }
 
-void gc_shadow_insert(struct gc_shadow *shadow, struct gc_pool *nodes, struct gc_range *range)
+/* A pool's block mostly takes whole slots of one node that is already there. False, after none or some of them, if not.
+ */
+static bool insert_in_place(const struct gc_shadow *shadow, struct gc_range *range)
+{
+	uint64_t start = range->start;
+	uint64_t last = gc_range_end(*range) - 1;
+	uintptr_t *granules = gc_load(shadow->regions[start >> GC_REGION_SHIFT]);
+	unsigned shift = GC_GRANULE_SHIFT;
+
+	if (!granules || (start ^ last) >> shift)
+		return false;
+
+	uintptr_t *slot = &granules[(start >> shift) % GC_GRANULES_PER_REGION];
+	while (!((start ^ last) >> shift) && node_in(*slot)) {
+		shift = gc_shadow_shift_below(shift);
+		slot = &node_in(*slot)->slots[(start >> shift) % GC_SHADOW_NODE_SLOTS];
+	}
+	if ((start | range->size) & ((UINT64_C(1) << shift) - 1))
+		return false;
+	for (const uintptr_t *end = slot + (range->size >> shift); slot < end; slot++) {
+		if (node_in(*slot))
+			return false;
+		gc_store(*slot, (uintptr_t)range);
+	}
+	return true;
+}
+
+GC_OUT_OF_LINE static void insert_anywhere(struct gc_shadow *shadow, struct gc_pool *nodes, struct gc_range *range)
 {
 	const struct change change = { nodes, range, *range };
 
 	nodes->size = sizeof(struct gc_shadow_node);
-	FOREACH_REGION(address, change.bounds)
-	{
+	FOREACH_REGION(address, change.bounds) {
 		if (!gc_load(shadow->regions[address >> GC_REGION_SHIFT]))
 			add_region(&shadow->regions[address >> GC_REGION_SHIFT]);
 		insert_in(&change, granules_at(shadow, address, change.bounds));
 	}
+}
+
+void gc_shadow_insert(struct gc_shadow *shadow, struct gc_pool *nodes, struct gc_range *range)
+{
+	if (!insert_in_place(shadow, range))
+		insert_anywhere(shadow, nodes, range);
 }
 
 static bool is_empty(const struct gc_shadow_node *node)
@@ -147,8 +178,7 @@ static bool is_empty(const struct gc_shadow_node *node)
 
 static void remove_in(const struct change *change, struct row row)
 {
-	FOREACH_SLOT(row)
-	{
+	FOREACH_SLOT(row) {
 		struct gc_shadow_node *node = node_in(*row.slot);
 
 		if (node)
@@ -161,18 +191,17 @@ static void remove_in(const struct change *change, struct row row)
 	}
 }
 
-void gc_shadow_remove(struct gc_shadow *shadow, struct gc_pool *nodes, struct gc_range *range)
+GC_OUT_OF_LINE void gc_shadow_remove(struct gc_shadow *shadow, struct gc_pool *nodes, struct gc_range *range)
 {
 	const struct change change = { nodes, range, *range };
 
 	FOREACH_REGION(address, change.bounds)
-	remove_in(&change, granules_at(shadow, address, change.bounds));
+		remove_in(&change, granules_at(shadow, address, change.bounds));
 }
 
 static struct gc_range *next_in(struct row row, struct gc_range *span, const struct gc_range *previous)
 {
-	FOREACH_SLOT(row)
-	{
+	FOREACH_SLOT(row) {
 		struct gc_shadow_node *node = node_in(*row.slot);
 		struct gc_range *found = (struct gc_range *)*row.slot;
 
@@ -191,10 +220,10 @@ static struct gc_range *next_in(struct row row, struct gc_range *span, const str
 	return NULL;
 }
 
-struct gc_range *gc_shadow_next(const struct gc_shadow *shadow, struct gc_range *span, const struct gc_range *previous)
+GC_OUT_OF_LINE struct gc_range *gc_shadow_next(const struct gc_shadow *shadow, struct gc_range *span,
+					       const struct gc_range *previous)
 {
-	FOREACH_REGION(address, *span)
-	{
+	FOREACH_REGION(address, *span) {
 		struct gc_range *found = next_in(granules_at(shadow, address, *span), span, previous);
 
 		if (found)

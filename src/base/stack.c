@@ -81,7 +81,7 @@ GC_OUT_OF_LINE static const struct gc_stack *unwind(uintptr_t base, uint64_t tra
 const struct gc_stack *gc_stack_here(void)
 {
 	uintptr_t base = (uintptr_t)__builtin_dwarf_cfa();
-	uint64_t key = base * GC_HASH_MULTIPLIER;
+	uint64_t key = (base + 1) * GC_HASH_MULTIPLIER;
 	const struct gc_stack *stack = gc_trail_follow(base, &key);
 
 	return stack ? stack : unwind(base, key, GC_STACK_MAX_DEPTH);
@@ -98,8 +98,8 @@ GC_COLD static const struct gc_stack *unwind_top(uintptr_t frame, uint64_t key,
 
 const struct gc_stack *gc_stack_top(uintptr_t frame, size_t (*depth_for)(const struct gc_stack *whole))
 {
-	/* Stack pointers are even, so these keys stay apart from those of whole stacks. */
-	uint64_t key = (frame + 1) * GC_HASH_MULTIPLIER;
+	/* Stack pointers are aligned, so these keys stay apart from those of whole stacks. */
+	uint64_t key = (frame + 3) * GC_HASH_MULTIPLIER;
 	const struct gc_stack *stack = gc_trail_follow(frame, &key);
 
 	return gc_likely(stack) ? stack : unwind_top(frame, key, depth_for);

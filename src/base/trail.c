@@ -3,7 +3,7 @@
 #include "base/lock.h"
 #include "base/memory.h"
 
-enum { HINT_BITS = 16, TAG_SHIFT = 48, MOST_FORKS = 16, MOST_TRAILS = 16384 };
+enum { HINT_BITS = 16, TAG_BITS = 16, MOST_FORKS = 16, MOST_TRAILS = 16384 };
 
 struct trail {
 	struct gc_map_node node;
@@ -18,14 +18,14 @@ struct trail {
 static struct gc_map trails = GC_EMPTY_MAP;
 
 /*
- * A trail's address, under a tag from its key. The first key is the stack pointer's, and where a trail turns out wrong,
- * the word that was there instead leads to the next key.
+ * A trail's address, above the low bits of its key as a tag. Keys are odd, so an empty hint matches none. The first key
+ * is the stack pointer's, and where a trail turns out wrong, the word that was there instead leads to the next key.
  */
 static uintptr_t hints[1 << HINT_BITS];
 
 static uintptr_t *hint_for(uint64_t key)
 {
-	return &hints[key >> (TAG_SHIFT - HINT_BITS) & (GC_COUNT(hints) - 1)];
+	return &hints[key >> (64 - HINT_BITS)];
 }
 
 /* The program's frames, which a sanitizer must not take for ours. */
@@ -37,11 +37,10 @@ __attribute__((no_sanitize("address", "thread"))) static uintptr_t word_at(uintp
 const struct gc_stack *gc_trail_follow(uintptr_t base, uint64_t *key)
 {
 	for (int forks = 0; forks < MOST_FORKS; forks++) {
-		/* A tag that matches cancels out. */
-		uintptr_t hint = gc_load(*hint_for(*key)) ^ *key >> TAG_SHIFT << TAG_SHIFT;
-		const struct trail *trail = (const struct trail *)hint;
+		uintptr_t hint = gc_load(*hint_for(*key));
+		const struct trail *trail = (const struct trail *)(hint >> TAG_BITS);
 
-		if (gc_unlikely(!hint || hint >> TAG_SHIFT))
+		if (gc_unlikely((uint16_t)hint != (uint16_t)*key))
 			break;
 
 		/* Outwards, for each frame that matches shows that the next one is there to be read. */
@@ -49,7 +48,7 @@ const struct gc_stack *gc_trail_follow(uintptr_t base, uint64_t *key)
 		while (gc_likely(word_at(base + step->offset) == step->return_address))
 			if (++step == trail->end)
 				return trail->stack;
-		*key = gc_hash_word(*key, word_at(base + step->offset)) * GC_HASH_MULTIPLIER;
+		*key = gc_hash_word(*key, word_at(base + step->offset)) | 1;
 	}
 	return NULL;
 }
@@ -66,7 +65,7 @@ void gc_trail_start(struct gc_trail_draft *draft, uintptr_t base)
 static uintptr_t find_saved(uintptr_t return_address, uintptr_t bottom, uintptr_t top)
 {
 	for (uintptr_t at = top - sizeof(uintptr_t); at >= bottom; at -= sizeof(uintptr_t))
-		if (!((word_at(at) ^ return_address) << (64 - TAG_SHIFT)))
+		if (!((word_at(at) ^ return_address) << TAG_BITS))
 			return at;
 	return 0;
 }
@@ -111,6 +110,6 @@ void gc_trail_keep(const struct gc_trail_draft *draft, const struct gc_stack *st
 {
 	uintptr_t trail = draft->broken || !draft->length ? 0 : (uintptr_t)intern(draft, stack);
 
-	if (trail && !(trail >> TAG_SHIFT))
-		gc_store(*hint_for(key), key >> TAG_SHIFT << TAG_SHIFT | trail);
+	if (trail && !(trail >> (64 - TAG_BITS)))
+		gc_store(*hint_for(key), trail << TAG_BITS | (uint16_t)key);
 }

@@ -18,8 +18,8 @@ struct gc_trail_draft {
 
 /*
  * `base` is the stack pointer at some call that is still in progress, and the trail starts with that call's return
- * address. `*key` starts as a hash of `base`. If the stack is not known, it is left for gc_trail_keep, and the result
- * is NULL.
+ * address. `*key` starts as an odd hash of `base`. If the stack is not known, it is left for gc_trail_keep, and the
+ * result is NULL.
  */
 const struct gc_stack *gc_trail_follow(uintptr_t base, uint64_t *key);
 

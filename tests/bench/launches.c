@@ -42,7 +42,7 @@ static const CUdeviceptr *next_set(void)
 {
 	if (__builtin_expect(!sets[0][0], 0))
 		FOREACH_POINTER(pointer)
-	MUST(cuMemAlloc(pointer, PART_SIZE));
+			MUST(cuMemAlloc(pointer, PART_SIZE));
 	return sets[++turn % SETS];
 }
 
@@ -168,7 +168,7 @@ static void with_stream_ordered_memory(void)
 {
 	with_few_kernels();
 	FOREACH_POINTER(pointer)
-	MUST(cuMemAllocAsync(pointer, PART_SIZE, stream));
+		MUST(cuMemAllocAsync(pointer, PART_SIZE, stream));
 }
 
 static void (*pool_alloc)(CUdeviceptr block, size_t size);
@@ -182,8 +182,7 @@ static void with_pool_memory(void)
 	pool_alloc = dlsym(RTLD_DEFAULT, "gpucheck_pool_alloc");
 	pool_free = dlsym(RTLD_DEFAULT, "gpucheck_pool_free");
 	MUST(cuMemAlloc(&next, 2 << 20));
-	FOREACH_POINTER(pointer)
-	{
+	FOREACH_POINTER(pointer) {
 		pool_alloc(*pointer = next, PART_SIZE);
 		next += PART_SIZE;
 	}

@@ -7,7 +7,7 @@ static struct gc_block *add(struct gc_new_block *draft)
 	/* A mapping has no access until it is given some. */
 	if (draft->device >= 0 && draft->kind != GC_MEMORY_MAPPING)
 		draft->reached_by = UINT64_C(1) << draft->device;
-	return gc_shadow_can_hold(draft->range) ? gc_index_add(0, draft) : NULL;
+	return gc_shadow_can_hold(draft->range) ? gc_index_add(0, draft, gc_index_at(0, draft->range.start)) : NULL;
 }
 
 struct gc_block *gc_allocation_add(struct gc_new_block draft)
@@ -71,8 +71,8 @@ void gc_allocations_unmap(struct gc_range span, const struct gc_origin *origin)
 	GC_LOCKED(GC_LOCK_STATE);
 
 	GC_FOREACH_BLOCK(block, &gc_allocations, span)
-	if (!gc_is_freed(block))
-		release(block, origin);
+		if (!gc_is_freed(block))
+			release(block, origin);
 }
 
 static void doubt_one(struct gc_block *block)
@@ -89,7 +89,7 @@ static void doubt_access(struct gc_block *allocation)
 
 	GC_LOCKED(gc_index_lock(gc_index_for_parts(allocation)));
 	GC_FOREACH_BLOCK(part, &gc_parts, allocation->range)
-	doubt_one(part);
+		doubt_one(part);
 }
 
 void gc_allocations_doubt_access(const struct gc_range *span)
@@ -98,7 +98,7 @@ void gc_allocations_doubt_access(const struct gc_range *span)
 
 	if (span) {
 		GC_FOREACH_BLOCK(block, &gc_allocations, *span)
-		doubt_access(block);
+			doubt_access(block);
 		return;
 	}
 	for (struct gc_block *block = NULL; (block = gc_allocations_next(block));)

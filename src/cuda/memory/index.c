@@ -72,12 +72,11 @@ static void discard(struct gc_block *block)
 	gc_index_unpin(block);
 }
 
-static void end_parts(const struct gc_block *allocation, const struct gc_origin *origin)
+GC_OUT_OF_LINE static void end_parts(const struct gc_block *allocation, const struct gc_origin *origin)
 {
 	GC_LOCKED(gc_index_lock(gc_index_for_parts(allocation)));
 
-	GC_FOREACH_BLOCK(part, &gc_parts, allocation->whole)
-	{
+	GC_FOREACH_BLOCK(part, &gc_parts, allocation->whole) {
 		part->lost_with_mapping =
 			allocation->kind == GC_MEMORY_MAPPING && (!gc_is_freed(part) || part->kept_for_graph);
 		/* The pool can no longer keep it for a graph. */
@@ -88,7 +87,7 @@ static void end_parts(const struct gc_block *allocation, const struct gc_origin 
 	}
 }
 
-void gc_index_forget(struct gc_block *block)
+GC_OUT_OF_LINE void gc_index_forget(struct gc_block *block)
 {
 	if (!block->range.size)
 		return;
@@ -206,37 +205,60 @@ static bool is_same(struct gc_range a, struct gc_range b)
 }
 
 /* Allocators mostly hand out the very range that was just freed, whose record can then stay in the table. */
-static struct gc_block *revive(unsigned index, struct gc_range range)
+static bool revive(struct gc_block *old, struct gc_range range)
 {
-	struct gc_block *old = (struct gc_block *)gc_shadow_find(shadow_of(index), range.start);
-
-	if (!old || !gc_is_freed(old) || old->pins > 1 || !is_same(old->range, range) || old->has_hole)
-		return NULL;
+	if (!gc_is_freed(old) || old->pins > 1 || !is_same(old->range, range) || old->has_hole)
+		return false;
 	unlist(old);
 	drop_belongings(old);
-	if (index)
+	if (gc_is_part(old))
 		gc_uses_outlive(old);
 	else
 		gc_uses_clear(old);
-	return old;
+	return true;
 }
 
-struct gc_block *gc_index_add(unsigned index, const struct gc_new_block *draft)
+static void displace(struct gc_block *block, struct gc_block *old, struct gc_range wanted)
 {
-	struct gc_block *block = revive(index, draft->range);
+	if (gc_is_part(block))
+		gc_uses_inherit(block, old);
+	make_way(old, wanted);
+}
 
-	if (block) {
-		describe(block, draft);
-		return block;
+/* `old` is what lies at the start of `wanted`. */
+static void displace_all(struct gc_block *block, struct gc_block *old, struct gc_range wanted)
+{
+	uint64_t end = gc_range_end(wanted);
+	uint64_t reached = wanted.start;
+
+	/* Blocks that adjoin are quicker to look up than to search for. */
+	while (old && !old->has_hole) {
+		reached = gc_range_end(old->range);
+		displace(block, old, wanted);
+		if (reached >= end)
+			return;
+		old = gc_index_at(block->index, reached);
 	}
-	if (!(block = new_record(index)))
+	GC_FOREACH_BLOCK(each, shadow_of(block->index), ((struct gc_range){ reached, end - reached }))
+		displace(block, each, wanted);
+}
+
+struct gc_block *gc_index_at(unsigned index, uint64_t address)
+{
+	return (struct gc_block *)gc_shadow_find(shadow_of(index), address);
+}
+
+struct gc_block *gc_index_add(unsigned index, const struct gc_new_block *draft, struct gc_block *at_start)
+{
+	if (at_start && revive(at_start, draft->range)) {
+		describe(at_start, draft);
+		return at_start;
+	}
+
+	struct gc_block *block = new_record(index);
+	if (!block)
 		return NULL;
-	GC_FOREACH_BLOCK(old, shadow_of(index), draft->range)
-	{
-		if (index)
-			gc_uses_inherit(block, old);
-		make_way(old, draft->range);
-	}
+	displace_all(block, at_start, draft->range);
 	describe(block, draft);
 	gc_store(block->range.start, draft->range.start);
 	gc_store(block->range.size, draft->range.size);

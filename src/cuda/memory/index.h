@@ -28,8 +28,13 @@ static inline enum gc_lock gc_index_lock(unsigned index)
 /* Needs no lock. Allocations that may share a granule or a part get the same index. */
 unsigned gc_index_for_parts(const struct gc_block *allocation);
 
-/* In place of whatever it overlaps. A part inherits the unfinished uses of that. NULL for lack of memory. */
-struct gc_block *gc_index_add(unsigned index, const struct gc_new_block *draft);
+/* The block at that address, live or freed, or NULL. */
+struct gc_block *gc_index_at(unsigned index, uint64_t address);
+/*
+ * In place of whatever it overlaps, of which `at_start` is the block at its start. A part inherits the unfinished uses
+ * of that. NULL for lack of memory.
+ */
+struct gc_block *gc_index_add(unsigned index, const struct gc_new_block *draft, struct gc_block *at_start);
 /* An `origin` with no thread says that the free was not seen. */
 void gc_index_mark_freed(struct gc_block *block, const struct gc_origin *origin);
 void gc_index_forget(struct gc_block *block);

@@ -54,7 +54,7 @@ GC_HOT void gc_pool_handed_out(struct gc_range range, const struct gc_origin *or
 
 	unsigned index = gc_index_for_parts(allocation);
 	GC_LOCKED(gc_index_lock(index));
-	struct gc_block *outer = (struct gc_block *)gc_shadow_find(&gc_parts, range.start);
+	struct gc_block *outer = gc_index_at(index, range.start);
 
 	/* A pool within a pool's part: only the outer one is followed. */
 	if (outer && !gc_is_freed(outer) && gc_range_end(range) <= gc_range_end(outer->range)) {
@@ -62,15 +62,20 @@ GC_HOT void gc_pool_handed_out(struct gc_range range, const struct gc_origin *or
 		return;
 	}
 	/* Whoever ends that state takes this lock next, to deal with the parts. */
-	if (is_divided(allocation))
-		gc_index_add(index, &(struct gc_new_block){
-					    .range = range,
-					    .kind = allocation->kind,
-					    .device = allocation->device,
-					    .reached_by = gc_peek(allocation->reached_by),
-					    .allocated = *origin,
-					    .ready = allocation->ready,
-				    });
+	if (!is_divided(allocation))
+		return;
+
+	struct gc_new_block draft = {
+		.range = range,
+		.kind = allocation->kind,
+		.device = allocation->device,
+		.reached_by = gc_peek(allocation->reached_by),
+		.allocated = *origin,
+		.ready = allocation->ready,
+	};
+	struct gc_block *part = gc_index_add(index, &draft, outer);
+	/* A launch is about to look it up. */
+	gc_poke(*gc_block_hint(range.start), part);
 }
 
 GC_HOT void gc_pool_took_back(uint64_t start, const struct gc_origin *origin, bool during_capture)
@@ -110,8 +115,7 @@ static void leave_whole(struct gc_block *allocation)
 	gc_store(allocation->state, GC_BLOCK_LIVE);
 
 	GC_LOCKED(gc_index_lock(gc_index_for_parts(allocation)));
-	GC_FOREACH_BLOCK(part, &gc_parts, allocation->range)
-	{
+	GC_FOREACH_BLOCK(part, &gc_parts, allocation->range) {
 		part->kept_for_graph |= !gc_is_freed(part);
 		gc_index_forget(part);
 	}
@@ -122,6 +126,6 @@ void gc_pool_leave_whole(struct gc_range range)
 	GC_LOCKED(GC_LOCK_STATE);
 
 	GC_FOREACH_BLOCK(allocation, &gc_allocations, range)
-	if (!gc_is_freed(allocation))
-		leave_whole(allocation);
+		if (!gc_is_freed(allocation))
+			leave_whole(allocation);
 }

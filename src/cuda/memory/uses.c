@@ -83,8 +83,7 @@ GC_OUT_OF_LINE static bool alert_graphs(struct gc_block *block, gc_stamp stamp)
 	bool follows_all = true;
 	GC_LOCKED(GC_LOCK_WATCHES);
 
-	LIST_FOREACH(watch, &block->watches, on_target)
-	{
+	LIST_FOREACH(watch, &block->watches, on_target) {
 		gc_stamp last_run = gc_peek(watch->watcher->last_run);
 
 		if (gc_lane_number(last_run) == gc_lane_number(stamp))
@@ -101,7 +100,7 @@ static void update_owner(struct gc_block *block, gc_stamp stamp, bool is_write)
 	bool owns = true;
 
 	GC_FOREACH_USE(cell, block)
-	owns = owns && gc_order_precedes(gc_peek(cell->stamp), stamp);
+		owns = owns && gc_order_precedes(gc_peek(cell->stamp), stamp);
 	if (gc_peek(block->has_more)) {
 		owns = owns && gc_order_precedes(block->ready, stamp);
 		if (gc_peek(block->watches.lh_first))
@@ -137,8 +136,7 @@ void gc_block_replayed(struct gc_block *block, gc_stamp stamp)
 
 bool gc_looks_divided(const struct gc_block *allocation)
 {
-	GC_FOREACH_USE(cell, allocation)
-	{
+	GC_FOREACH_USE(cell, allocation) {
 		struct gc_use use = gc_use_get(cell);
 
 		if (use.stamp && gc_use_address(&use) != allocation->whole.start)
@@ -150,33 +148,31 @@ bool gc_looks_divided(const struct gc_block *allocation)
 void gc_uses_outlive(struct gc_block *block)
 {
 	GC_FOREACH_USE(cell, block)
-	gc_poke(cell->target, gc_peek(cell->target) | gc_use_target(0, GC_EARLIER_LIFE));
+		gc_poke(cell->target, gc_peek(cell->target) | gc_use_target(0, GC_EARLIER_LIFE));
 }
 
 /* Of an earlier life, only each lane's latest use matters. */
-static bool is_of_same_lane(const struct gc_use *use, const struct gc_use *old)
+static void inherit(struct gc_block *heir, struct gc_use use)
 {
-	return !old->stamp || gc_lane_number(old->stamp) == gc_lane_number(use->stamp);
-}
+	struct gc_use *place = NULL;
 
-static bool has_later_use(const struct gc_block *block, gc_stamp stamp)
-{
-	GC_FOREACH_USE(cell, block)
-	if (gc_lane_number(cell->stamp) == gc_lane_number(stamp) && cell->stamp >= stamp)
-		return true;
-	return false;
+	/* An heir's places are filled in order. */
+	GC_FOREACH_USE(cell, heir)
+		if (!cell->stamp || gc_lane_number(cell->stamp) == gc_lane_number(use.stamp)) {
+			place = cell;
+			break;
+		}
+	use.target |= gc_use_target(0, GC_EARLIER_LIFE);
+	if ((place || (place = extend(heir))) && place->stamp < use.stamp)
+		gc_use_put(place, use);
 }
 
 void gc_uses_inherit(struct gc_block *heir, const struct gc_block *block)
 {
-	GC_FOREACH_USE(cell, block)
-	{
+	GC_FOREACH_USE(cell, block) {
 		struct gc_use use = gc_use_get(cell);
 
-		if (gc_order_is_released(use.stamp) || gc_use_manner(&use) & GC_UNTOUCHED ||
-		    has_later_use(heir, use.stamp))
-			continue;
-		use.target |= gc_use_target(0, GC_EARLIER_LIFE);
-		keep(heir, use, 0, is_of_same_lane);
+		if (!gc_order_is_released(use.stamp) && !(gc_use_manner(&use) & GC_UNTOUCHED))
+			inherit(heir, use);
 	}
 }

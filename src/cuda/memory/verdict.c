@@ -118,8 +118,8 @@ static bool in_pinned_chunk(uint64_t address)
 	GC_LOCKED(GC_LOCK_STATE);
 
 	GC_FOREACH_BLOCK(block, &gc_allocations, span)
-	if (!gc_is_freed(block) && (block->kind == GC_MEMORY_PINNED || block->kind == GC_MEMORY_MANAGED))
-		return true;
+		if (!gc_is_freed(block) && (block->kind == GC_MEMORY_PINNED || block->kind == GC_MEMORY_MANAGED))
+			return true;
 	return false;
 }
 

@@ -120,7 +120,7 @@ bool gc_launch_resolve_quickly(const struct gc_call *call, struct gc_cuda_launch
 	struct gc_function *function =
 		stream ? recorded_function(launch->handle, gc_peek(stream->quick_root), stream->ordinal) : NULL;
 
-	if (gc_unlikely(!function || !gc_load(function->signature->is_routine)))
+	if (gc_unlikely(!function || !gc_peek(function->signature->is_routine)))
 		return false;
 	launch->context = stream->object.context;
 	launch->root = gc_peek(stream->quick_root);

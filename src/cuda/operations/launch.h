@@ -50,8 +50,10 @@ GC_INLINE uint64_t gc_attribute_bit(CUlaunchAttributeID id)
 /* The launch's attribute with this id, or NULL. */
 GC_INLINE const CUlaunchAttributeValue *gc_launch_attribute(const struct gc_cuda_launch *launch, CUlaunchAttributeID id)
 {
+	if (gc_likely(!(launch->attribute_ids & gc_attribute_bit(id))))
+		return NULL;
 	/* From the end, as a later one overrides an earlier one. */
-	for (unsigned i = launch->attribute_ids & gc_attribute_bit(id) ? launch->attribute_count : 0; i-- > 0;)
+	for (unsigned i = launch->attribute_count; i-- > 0;)
 		if (launch->attributes[i].id == id)
 			return &launch->attributes[i].value;
 	return NULL;

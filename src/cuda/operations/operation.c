@@ -29,9 +29,6 @@ GC_INLINE void record_unseen_order(const struct gc_operation *operation)
 /* It takes a copy of the operation, which no store to a block can alias. */
 GC_INLINE void record_accesses(struct gc_operation operation, const struct gc_stack *stack)
 {
-	uint32_t lane_number = gc_lane_number(operation.stamp);
-
-	gc_keep(lane_number);
 	for (const struct gc_access *access = operation.accesses; access < operation.accesses + operation.count;
 	     access++) {
 		struct gc_block *block = access->block;
@@ -39,7 +36,7 @@ GC_INLINE void record_accesses(struct gc_operation operation, const struct gc_st
 
 		if (!block)
 			continue;
-		if (gc_likely(gc_block_is_owned(block, lane_number)))
+		if (gc_likely(gc_block_is_owned(block, operation.lane_number)))
 			gc_use_put(gc_last_use(block, access->manner), use);
 		else
 			gc_block_use_unowned(block, use.stamp, use.target, use.size, stack);

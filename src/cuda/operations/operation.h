@@ -14,6 +14,7 @@ enum { GC_MOST_QUICK_ACCESSES = GC_HISTORY_WORDS };
 struct gc_operation {
 	struct gc_stream *stream;    /* NULL for a graph's node, for a synchronous free, or if it is not known */
 	gc_stamp stamp;		     /* 0 unless it runs on that stream now, as a captured one does not */
+	uint32_t lane_number;	     /* the stamp's */
 	struct gc_function *kernel;  /* that it launches, or NULL */
 	struct gc_executable *graph; /* that it replays, or NULL */
 	size_t count;
@@ -27,7 +28,7 @@ GC_INLINE struct gc_stream *gc_quick_stream(const struct gc_call *call, CUstream
 	struct gc_stream *stream = (struct gc_stream *)gc_object_peek(gc_stream_key(call, handle));
 
 	return gc_likely(stream && gc_peek(stream->quick_root) && stream->object.entry.live_kind == GC_KIND_CUstream &&
-			 !gc_peek(call->thread->needs_full_path) && !gc_locks_held) ?
+			 !(gc_peek(call->thread->needs_full_path) | gc_locks_held)) ?
 		       stream :
 		       NULL;
 }
@@ -37,6 +38,7 @@ GC_INLINE void gc_operation_start(struct gc_operation *operation, struct gc_stre
 {
 	operation->stream = stream;
 	operation->stamp = is_quick || (stream && !stream->capture) ? gc_order_stamp(stream->lane) : 0;
+	operation->lane_number = gc_lane_number(operation->stamp);
 }
 
 GC_INLINE struct gc_use gc_use_by(const struct gc_operation *operation, const struct gc_access *access,

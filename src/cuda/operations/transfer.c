@@ -174,6 +174,7 @@ struct gc_operation gc_operation_of(struct gc_transfer *transfer, const struct g
 	return (struct gc_operation){
 		.stream = started->stream,
 		.stamp = started->stamp,
+		.lane_number = started->lane_number,
 		.count = transfer->source_read_in_call ? 1 : GC_ENDS,
 		.accesses = transfer->accesses,
 	};

@@ -24,8 +24,7 @@ GC_OUT_OF_LINE static bool find_in_graphs(const struct gc_watcher *own, gc_stamp
 	const struct gc_watch *watch;
 	GC_LOCKED(GC_LOCK_WATCHES);
 
-	LIST_FOREACH(watch, &block->watches, on_target)
-	{
+	LIST_FOREACH(watch, &block->watches, on_target) {
 		const struct gc_dependency *dependency = TAILQ_FIRST(&watch->dependencies);
 
 		if (!watch->has_run || watch->watcher == own ||
@@ -42,8 +41,7 @@ GC_OUT_OF_LINE static bool find_in_graphs(const struct gc_watcher *own, gc_stamp
 bool gc_find_unordered_use(const struct gc_operation *operation, const struct gc_block *block, bool with_graphs,
 			   gc_use_filter *matters, const void *argument, struct gc_earlier_use *found)
 {
-	GC_FOREACH_USE(cell, block)
-	{
+	GC_FOREACH_USE(cell, block) {
 		if (gc_likely(gc_order_precedes(gc_peek(cell->stamp), operation->stamp)))
 			continue;
 		*found = (struct gc_earlier_use){ .use = gc_use_get(cell) };
@@ -67,9 +65,10 @@ bool gc_may_have_been_end(const struct gc_use *use, const struct gc_block *block
 
 	if (before)
 		GC_FOREACH_USE(cell, before)
-	if (gc_peek(cell->stamp) &&
-	    (gc_lane_number(gc_peek(cell->stamp)) != gc_lane_number(use->stamp) || gc_peek(cell->stamp) >= use->stamp))
-		return true;
+			if (gc_peek(cell->stamp) &&
+			    (gc_lane_number(gc_peek(cell->stamp)) != gc_lane_number(use->stamp) ||
+			     gc_peek(cell->stamp) >= use->stamp))
+				return true;
 	return false;
 }
 

@@ -81,16 +81,16 @@ static bool find_use_under_free(const struct gc_operation *operation, const stru
 
 	GC_LOCKED(gc_index_lock(gc_index_for_parts(allocation)));
 	GC_FOREACH_BLOCK(part, &gc_parts, allocation->whole)
-	if (gc_find_unordered_use(operation, part, true, is_real_use, part, found))
-		return true;
+		if (gc_find_unordered_use(operation, part, true, is_real_use, part, found))
+			return true;
 	return false;
 }
 
 static bool is_used_on_own_stream(const struct gc_operation *operation)
 {
 	GC_FOREACH_USE(cell, operation->accesses->block)
-	if (operation->stamp && gc_lane_number(gc_peek(cell->stamp)) == gc_lane_number(operation->stamp))
-		return true;
+		if (operation->stamp && gc_lane_number(gc_peek(cell->stamp)) == operation->lane_number)
+			return true;
 	return false;
 }
 

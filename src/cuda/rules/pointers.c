@@ -131,8 +131,7 @@ static void report(struct gc_check *check, const struct gc_rule *rule, enum gc_s
 
 static bool was_used_from_start(const struct gc_block *block)
 {
-	GC_FOREACH_USE(cell, block)
-	{
+	GC_FOREACH_USE(cell, block) {
 		struct gc_use use = gc_use_get(cell);
 
 		if (use.stamp && gc_use_address(&use) == block->whole.start &&

@@ -124,7 +124,7 @@ static void end_unseen_wait(struct gc_lane *lane)
 	struct gc_lane *other;
 
 	LIST_FOREACH(other, &busy, among_busy)
-	release(end_epoch(other));
+		release(end_epoch(other));
 	lane->first_unseen_wait = lane->finished < lane->last_unseen_wait ? lane->finished + GC_EPOCH : 0;
 	if (!lane->first_unseen_wait)
 		UNLIST(lane, among_waiting);
@@ -246,8 +246,7 @@ bool gc_order_has_waited_for(const struct gc_lane *lane, gc_stamp earlier)
 		return false;
 
 	GC_LOCKED(GC_LOCK_ORDER);
-	LIST_FOREACH(waiter, &waiting, among_waiting)
-	{
+	LIST_FOREACH(waiter, &waiting, among_waiting) {
 		bool comes_after_wait = gc_lane_of(earlier) == waiter && earlier >= waiter->last_unseen_wait;
 
 		if (!comes_after_wait && is_behind_unseen_wait(lane, waiter))
@@ -264,8 +263,8 @@ bool gc_order_may_be_held_back(gc_stamp stamp)
 	GC_LOCKED(GC_LOCK_ORDER);
 
 	LIST_FOREACH(waiter, &waiting, among_waiting)
-	if (lane == waiter ? stamp >= waiter->first_unseen_wait : is_behind_unseen_wait(lane, waiter))
-		return true;
+		if (lane == waiter ? stamp >= waiter->first_unseen_wait : is_behind_unseen_wait(lane, waiter))
+			return true;
 	return false;
 }
 
@@ -308,8 +307,8 @@ void gc_order_follow_all(struct gc_lane *lane)
 
 	open_lane(lane);
 	LIST_FOREACH(other, &busy, among_busy)
-	if (other != lane)
-		gc_clock_raise(&lane->follows, end_epoch(other));
+		if (other != lane)
+			gc_clock_raise(&lane->follows, end_epoch(other));
 }
 
 void gc_order_wait_unseen(struct gc_lane *lane)
@@ -340,8 +339,8 @@ void gc_order_context_signal(const struct gc_context_order *context)
 	GC_LOCKED(GC_LOCK_ORDER);
 
 	LIST_FOREACH(lane, &busy, among_busy)
-	if (lane->context == context)
-		release_all(end_epoch(lane), &lane->follows);
+		if (lane->context == context)
+			release_all(end_epoch(lane), &lane->follows);
 }
 
 void gc_order_lane_finished(struct gc_lane *lane)

@@ -31,7 +31,7 @@ void gc_watches_alert(const struct gc_watch_list *target)
 
 	GC_LOCKED(GC_LOCK_WATCHES);
 	LIST_FOREACH(watch, target, on_target)
-	gc_watch_alert(watch);
+		gc_watch_alert(watch);
 }
 
 struct gc_watch *gc_watch_get(struct gc_watcher *watcher, struct gc_watch_list *target)
