@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -89,7 +90,6 @@ GC_COLD static void look_for_python(void)
 		gc_store(python.unknown_version, layout ? NULL : version);
 	}
 	dlerror();
-	gc_store(python.looked_for, true);
 }
 
 const char *gc_python_unknown_version(void)
@@ -143,8 +143,10 @@ static const char *skip_shims(const struct layout *layout, const char *frame)
 
 const void *gc_python_innermost(void)
 {
-	if (gc_unlikely(!gc_load(python.looked_for)))
+	if (gc_unlikely(!gc_load(python.looked_for))) {
 		look_for_python();
+		gc_store(python.looked_for, true);
+	}
 
 	const struct layout *layout = gc_load(python.layout);
 	if (!layout || !gc_load(python.is_initialized)())
@@ -161,6 +163,35 @@ const void *gc_python_step(const void *frame, struct gc_python_frame *place)
 	place->code = code_of(layout, frame);
 	place->instruction = (const void *)instruction_of(layout, frame);
 	return skip_shims(layout, pointer_at(frame, layout->frame.back));
+}
+
+bool gc_python_is_loaded(void)
+{
+	if (!gc_load(python.layout))
+		look_for_python();
+	return gc_load(python.layout);
+}
+
+const void *gc_python_mix(const void *innermost, size_t count, uint64_t *hash)
+{
+	const struct layout *layout = gc_load(python.layout);
+	const char *frame = innermost;
+	uint64_t mixed = *hash;
+
+	for (; frame && count; frame = *(const char *const *)(frame + layout->frame.back)) {
+		if (layout->frame.owner != NONE && frame[layout->frame.owner] >= FIRST_OWNER_OUTSIDE_PYTHON)
+			continue;
+
+		const char *code = code_of(layout, frame);
+		/* The names tell apart code objects that have had the same address. */
+		uintptr_t names =
+			*(const uintptr_t *)(code + layout->code.file) + *(const uintptr_t *)(code + layout->code.name);
+		mixed = gc_hash_word(mixed ^ names << 16,
+				     (uintptr_t)code << 8 ^ (uint32_t)int_at(frame, layout->frame.instruction));
+		count--;
+	}
+	*hash = mixed;
+	return frame;
 }
 
 static char *put_utf8(char *out, uint32_t code)

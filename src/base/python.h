@@ -21,6 +21,11 @@ const void *gc_python_innermost(void);
 /* Fills in `place` and returns the caller's frame, or NULL. Frames that are the interpreter's own never come up. */
 const void *gc_python_step(const void *frame, struct gc_python_frame *place);
 
+/* Whether the process has an interpreter whose frames can be read. Unlike the rest, it asks the loader again if not. */
+bool gc_python_is_loaded(void);
+/* Mixes up to `count` frames into `*hash` in a few instructions each, and returns the next frame, or NULL. */
+const void *gc_python_mix(const void *frame, size_t count, uint64_t *hash);
+
 /* These are slow, and need the frame to be still running. The texts are UTF-8 on the heap, or NULL. */
 char *gc_python_file(const struct gc_python_frame *place);
 char *gc_python_function(const struct gc_python_frame *place);

@@ -7,6 +7,7 @@ enum { GC_STACK_MAX_DEPTH = 64 };
 /* Interned and immortal: equal stacks are one pointer, so memory grows only with the program's distinct call paths. */
 struct gc_stack {
 	struct gc_map_node node;
+	const struct gc_python_lines *python; /* NULL for none; see report/python-lines.h */
 	size_t depth;
 	uintptr_t pcs[]; /* an address inside each call instruction, innermost first */
 };

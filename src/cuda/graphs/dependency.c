@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/lock.h"
+#include "cuda/state/uploads.h"
 
 /* For what has no record that could raise an alert. Replays keep such watches alerted. */
 static struct gc_watch_list unrecorded;
@@ -20,6 +21,8 @@ static void attach(struct gc_dependency *dependency, struct gc_watcher *graph)
 {
 	struct gc_block *block = dependency->kind == GC_ON_MEMORY ? gc_block_depended_on(dependency) : NULL;
 	bool writes = block && dependency->reference->access.manner & GC_WRITES;
+	bool may_write_host_memory =
+		block && gc_is_host_memory(block) && dependency->reference->access.manner & (GC_WRITES | GC_MAY_WRITE);
 	GC_LOCKED(GC_LOCK_WATCHES);
 	struct gc_watch *watch = dependency->watch = gc_watch_get(graph, target_of(dependency));
 
@@ -32,8 +35,10 @@ static void attach(struct gc_dependency *dependency, struct gc_watcher *graph)
 		TAILQ_INSERT_TAIL(&watch->dependencies, dependency, link);
 	if (block)
 		gc_store(block->has_more, true);
-	if (writes)
+	if (writes || may_write_host_memory)
 		gc_store(block->graph_writes, true);
+	if (may_write_host_memory)
+		gc_uploads_forget(block->whole);
 }
 
 static void leave_watch(struct gc_dependency *dependency)

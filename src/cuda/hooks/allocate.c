@@ -55,8 +55,12 @@ void hook_cuMemHostAlloc(struct gc_call *call, const struct cuMemHostAlloc_args 
 
 void hook_cuMemHostRegister(struct gc_call *call, const struct cuMemHostRegister_args *args)
 {
-	if (gc_forward(call))
-		add(call, GC_MEMORY_REGISTERED, (uintptr_t)args->p, args->bytesize);
+	if (!gc_forward(call))
+		return;
+
+	struct gc_new_block draft = draft_of(call, GC_MEMORY_REGISTERED, (uintptr_t)args->p, args->bytesize);
+	draft.is_io_memory = args->Flags & CU_MEMHOSTREGISTER_IOMEMORY;
+	gc_allocation_add(draft);
 }
 
 static void add_global(struct gc_call *call, enum gc_kind kind, const void *source, const CUdeviceptr *address,

@@ -12,21 +12,13 @@ GC_EXPORT void gpucheck_pool_keep_for_graph(const void *address);
 GC_EXPORT void gpucheck_name_buffer(const void *address, const char *name);
 GC_EXPORT void gpucheck_name_stream(const void *handle, const char *name);
 
-static struct gc_origin origin_here(void)
-{
-	return (struct gc_origin){
-		.stack = gc_options.full_origins ? gc_stack_here() : NULL,
-		.thread = (gc_this_thread ? gc_this_thread : gc_thread_start())->base.id,
-	};
-}
-
 GC_HOT void gpucheck_pool_alloc(const void *address, size_t size)
 {
 	if (gc_must_skip_call())
 		return;
 
 	GC_KEEP_ERRNO;
-	struct gc_origin origin = origin_here();
+	struct gc_origin origin = gc_pool_origin();
 	gc_pool_handed_out((struct gc_range){ (uintptr_t)address, size }, &origin);
 }
 
@@ -36,7 +28,7 @@ GC_HOT void gpucheck_pool_free(const void *address)
 		return;
 
 	GC_KEEP_ERRNO;
-	struct gc_origin origin = origin_here();
+	struct gc_origin origin = gc_pool_origin();
 	gc_pool_took_back((uintptr_t)address, &origin, gc_load(gc_captures));
 }
 

@@ -6,6 +6,7 @@
 #include "cuda/operations/transfer.h"
 #include "cuda/rules/failure.h"
 #include "cuda/state/lifetime.h"
+#include "cuda/state/uploads.h"
 
 static void note_flags(unsigned flags)
 {
@@ -79,11 +80,18 @@ static void let_go(struct gc_context *context)
 		gc_object_unpin(&context->object);
 }
 
+/* A context takes its pinned memory with it, which must then not be read. */
+static bool forward_ending(struct gc_call *call)
+{
+	gc_uploads_forget_all();
+	return gc_forward(call);
+}
+
 void hook_cuCtxDestroy(struct gc_call *call, const struct cuCtxDestroy_args *args)
 {
 	struct gc_context *context = hold(args->ctx);
 
-	if (gc_forward(call))
+	if (forward_ending(call))
 		start_afresh(context);
 	let_go(context);
 	call->thread->current = NULL;
@@ -95,7 +103,7 @@ void hook_cuCtxDetach(struct gc_call *call, const struct cuCtxDetach_args *args)
 	struct gc_ref doomed = gc_ref_to(GC_KIND_CUcontext, args->ctx);
 	unsigned version;
 
-	if (gc_forward(call) && GC_DRIVER(cuCtxGetApiVersion)(args->ctx, &version) != CUDA_SUCCESS)
+	if (forward_ending(call) && GC_DRIVER(cuCtxGetApiVersion)(args->ctx, &version) != CUDA_SUCCESS)
 		gc_destroyed(call, doomed);
 	call->thread->current = NULL;
 }
@@ -110,7 +118,7 @@ static void empty_primary(struct gc_call *call, CUdevice device)
 {
 	uint64_t last_serial = gc_objects_last_serial();
 
-	if (gc_forward(call) && gc_primary_emptied(call, device, last_serial))
+	if (forward_ending(call) && gc_primary_emptied(call, device, last_serial))
 		start_afresh(gc_device_get(device)->primary);
 }
 

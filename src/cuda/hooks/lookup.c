@@ -3,6 +3,7 @@
 
 #include "base/stack.h"
 #include "cuda/callers.h"
+#include "cuda/pytorch/allocator.h"
 #include "cuda/rules/failure.h"
 #include "cuda/rules/memory-rules.h"
 #include "cuda/runtime/cupti.h"
@@ -65,10 +66,16 @@ void hook_cuGetExportTable(struct gc_call *call, const struct cuGetExportTable_a
 		gc_watch_static_runtime();
 }
 
+static void check_at_exit(void)
+{
+	gc_check_pytorch_was_seen();
+	gc_check_leftovers();
+}
+
 void hook_cuInit(struct gc_call *call, const struct cuInit_args *args)
 {
 	if (!gc_forward(call))
 		return;
 	gc_cuda_initialized(call);
-	gc_process_at_exit(gc_check_leftovers);
+	gc_process_at_exit(check_at_exit);
 }

@@ -5,6 +5,7 @@
 #include "cuda/operations/operation.h"
 #include "cuda/rules/failure.h"
 #include "cuda/rules/handles.h"
+#include "cuda/rules/host-buffers.h"
 #include "cuda/state/lifetime.h"
 
 /* For a call that has neither handles nor a hook. */
@@ -36,6 +37,8 @@ GC_INLINE CUresult gc_call_end(struct gc_call *call)
 		call->check.describe = NULL;
 		gc_check_failure(call);
 	}
+	if (gc_unlikely(gc_peek(gc_changed_upload_count)))
+		gc_report_changed_uploads(call);
 	gc_call_suspend(call);
 	return call->result;
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "cuda/state/uploads.h"
+
 static struct gc_block *add(struct gc_new_block *draft)
 {
 	/* A mapping has no access until it is given some. */
@@ -33,6 +35,8 @@ struct gc_block *gc_allocation_hold(uint64_t start)
 
 	if (!block || gc_is_freed(block) || block->range.start != start)
 		return NULL;
+	if (gc_is_host_memory(block))
+		gc_uploads_forget(block->range);
 	block->pins++;
 	return block;
 }

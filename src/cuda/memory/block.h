@@ -71,6 +71,7 @@ struct gc_block {
 	uint8_t inner_parts;	    /* that were declared at a part's own address, and whose frees are not its own */
 	bool has_hole : 1;	    /* a freed block whose middle has been reused */
 	bool lost_with_mapping : 1; /* a part that was still in use when the mapping under it went */
+	bool is_io_memory : 1;	    /* registered, and another device's: reading it may have effects */
 	bool stays_whole;	    /* an allocation whose parts are not followed */
 	bool kept_for_graph;	    /* a part whose pool holds it for the graphs that use it */
 	bool graph_writes;	    /* some graph that has watched it writes to it */

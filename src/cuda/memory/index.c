@@ -189,6 +189,7 @@ static void describe(struct gc_block *block, const struct gc_new_block *draft)
 	block->kind = draft->kind;
 	block->device = draft->device;
 	block->inner_parts = 0;
+	block->is_io_memory = draft->is_io_memory;
 	block->has_hole = block->stays_whole = block->kept_for_graph = block->lost_with_mapping = block->graph_writes =
 		false;
 	if (block->owner)

@@ -13,6 +13,7 @@ struct gc_new_block {
 	struct gc_range range;
 	uint8_t kind;
 	int8_t device;
+	bool is_io_memory;
 	uint64_t reached_by;
 	struct gc_context *context;
 	struct gc_object *owner;

@@ -12,8 +12,11 @@ static bool is_divided(const struct gc_block *allocation)
 }
 
 /* In virtual memory, a part can lie across several mappings. Returns the first, or NULL if no part can lie there. */
-GC_COLD static const struct gc_block *divide(struct gc_range range)
+GC_COLD static const struct gc_block *divide(struct gc_range range, const struct gc_origin *origin)
 {
+	if (origin->by_framework && gc_load(gc_framework)->allocates_for_graph())
+		gc_pool_leave_whole(range);
+
 	const struct gc_block *first = gc_place_of(range.start, NULL).allocation;
 	GC_LOCKED(GC_LOCK_STATE);
 
@@ -29,7 +32,7 @@ GC_COLD static const struct gc_block *divide(struct gc_range range)
 	return first;
 }
 
-static const struct gc_block *allocation_for(struct gc_range range)
+static const struct gc_block *allocation_for(struct gc_range range, const struct gc_origin *origin)
 {
 	const struct gc_block *first = gc_allocation_peek(range.start);
 
@@ -42,12 +45,12 @@ static const struct gc_block *allocation_for(struct gc_range range)
 		if (each && gc_index_for_parts(each) != gc_index_for_parts(first))
 			break;
 	}
-	return divide(range);
+	return divide(range, origin);
 }
 
 GC_HOT void gc_pool_handed_out(struct gc_range range, const struct gc_origin *origin)
 {
-	const struct gc_block *allocation = gc_shadow_can_hold(range) ? allocation_for(range) : NULL;
+	const struct gc_block *allocation = gc_shadow_can_hold(range) ? allocation_for(range, origin) : NULL;
 
 	if (!allocation)
 		return;

@@ -2,6 +2,7 @@
 
 #include "base/keep-errno.h"
 #include "base/lock.h"
+#include "cuda/state/uploads.h"
 
 /* Under GC_LOCK_WATCHES, which can be taken under any block's lock. */
 static struct gc_pool extensions = { .size = sizeof(struct gc_more_uses) };
@@ -97,7 +98,8 @@ GC_OUT_OF_LINE static bool alert_graphs(struct gc_block *block, gc_stamp stamp)
 /* Readers have nothing to tell each other. The owner may write, so there is none while graphs have not been told. */
 static void update_owner(struct gc_block *block, gc_stamp stamp, bool is_write)
 {
-	bool owns = true;
+	/* The CPU shares host memory, so each use of that has to be looked at. */
+	bool owns = !gc_is_host_memory(block);
 
 	GC_FOREACH_USE(cell, block)
 		owns = owns && gc_order_precedes(gc_peek(cell->stamp), stamp);
@@ -110,12 +112,29 @@ static void update_owner(struct gc_block *block, gc_stamp stamp, bool is_write)
 	gc_poke(block->is_new, false);
 }
 
+/* A kernel, or a download of a single word, may be telling the CPU how far the stream has come. */
+GC_OUT_OF_LINE static void use_host_memory(const struct gc_block *block, const struct gc_use *use)
+{
+	if (!(gc_use_manner(use) & GC_IS_RANGE)) {
+		gc_poke(gc_lane_of(use->stamp)->last_contact, use->stamp);
+		gc_uploads_forget_all();
+	} else if (writes(use) && use->size <= sizeof(uint64_t)) {
+		gc_uploads_forget_all();
+	} else if (writes(use)) {
+		gc_uploads_forget(gc_use_manner(use) & GC_HAS_GAPS ?
+					  block->whole :
+					  (struct gc_range){ gc_use_address(use), use->size });
+	}
+}
+
 GC_HOT void gc_block_use_unowned(struct gc_block *block, gc_stamp stamp, uint64_t target, uint64_t kernel_or_size,
 				 const struct gc_stack *stack)
 {
 	struct gc_use use = { stamp, target, { .size = kernel_or_size }, stack };
 
 	use.target |= gc_use_target(0, gc_manner_on(block, gc_use_manner(&use)));
+	if (gc_unlikely(gc_is_host_memory(block)))
+		use_host_memory(block, &(struct gc_use){ stamp, target, { .size = kernel_or_size }, stack });
 	if (writes(&use)) {
 		struct gc_use displaced = gc_use_get(&block->uses[GC_LAST_WRITE]);
 
@@ -132,6 +151,17 @@ void gc_block_replayed(struct gc_block *block, gc_stamp stamp)
 {
 	if (!gc_block_is_owned(block, gc_lane_number(stamp)))
 		update_owner(block, stamp, false);
+}
+
+bool gc_may_yet_be_written(const struct gc_block *block)
+{
+	GC_FOREACH_USE(cell, block) {
+		struct gc_use use = gc_use_get(cell);
+
+		if (writes(&use) && !gc_order_is_finished(use.stamp))
+			return true;
+	}
+	return gc_peek(block->graph_writes);
 }
 
 bool gc_looks_divided(const struct gc_block *allocation)

@@ -98,6 +98,8 @@ GC_INLINE struct gc_use *gc_last_use(struct gc_block *block, gc_manner manner)
 	return (struct gc_use *)((char *)&block->uses[GC_LAST_READ] - (manner & GC_WRITES));
 }
 
+/* By an operation that has been enqueued, or by a graph. */
+bool gc_may_yet_be_written(const struct gc_block *block);
 /* Whether a sub-allocator seems to have it: it has parts, or was last used through a pointer other than its start. */
 bool gc_looks_divided(const struct gc_block *allocation);
 

@@ -66,10 +66,26 @@ static void record_other(const struct gc_call *call, const struct gc_operation *
 	}
 }
 
-void gc_record_operation(const struct gc_call *call, const struct gc_operation *operation, bool is_quick)
+GC_INLINE const struct gc_stack *native_stack(const struct gc_call *call, bool is_quick)
 {
-	const struct gc_stack *stack =
-		!is_quick && gc_options.full_origins ? gc_stack_here() : gc_stack_top(call->frame, gc_depth_to_program);
+	return !is_quick && gc_options.full_origins ? gc_stack_here() : gc_stack_top(call->frame, gc_depth_to_program);
+}
+
+GC_INLINE const struct gc_stack *stack_of(const struct gc_call *call, const struct gc_operation *operation,
+					  bool is_quick)
+{
+	/* The native frames nearest to a library's kernel are the library's own, and not worth their cost. */
+	bool needs_native = gc_likely(!gc_may_run_python()) || !operation->kernel ||
+			    gc_is_programs_own(operation->kernel->signature) || (!is_quick && gc_options.full_origins);
+	const struct gc_stack *stack = needs_native ? NULL : gc_with_python_lines(NULL);
+
+	return stack ? stack : gc_with_python_lines(native_stack(call, is_quick));
+}
+
+const struct gc_stack *gc_record_operation(const struct gc_call *call, const struct gc_operation *operation,
+					   bool is_quick)
+{
+	const struct gc_stack *stack = stack_of(call, operation, is_quick);
 
 	/* One missing wait is one finding, whatever else it leaves unordered. */
 	if (!is_quick && call->missing_wait)
@@ -80,4 +96,5 @@ void gc_record_operation(const struct gc_call *call, const struct gc_operation *
 		record_other(call, operation, stack);
 	if (!is_quick)
 		gc_stream_ran(operation->stream);
+	return stack;
 }

@@ -50,5 +50,6 @@ GC_INLINE struct gc_use gc_use_by(const struct gc_operation *operation, const st
 				stack };
 }
 
-/* The driver has enqueued it. It must have a stamp. */
-void gc_record_operation(const struct gc_call *call, const struct gc_operation *operation, bool is_quick);
+/* The driver has enqueued it. It must have a stamp. Returns the stack that its uses have been given. */
+const struct gc_stack *gc_record_operation(const struct gc_call *call, const struct gc_operation *operation,
+					   bool is_quick);

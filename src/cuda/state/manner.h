@@ -17,9 +17,10 @@ enum {
 	GC_UNTOUCHED = 1 << 6, /* as far as races go: the kernel ignores it, or waits for others by itself */
 
 	/* Where. With none of these, the kernel's code is not known. */
-	GC_IS_RANGE = 1 << 7,  /* a copy's or a fill's, whose size is known */
-	GC_AT_START = 1 << 8,  /* it uses the very address */
-	GC_AT_OFFSET = 1 << 9, /* it uses some other part of the block */
+	GC_IS_RANGE = 1 << 7,	    /* a copy's or a fill's, whose size is known */
+	GC_AT_START = 1 << 8,	    /* it uses the very address */
+	GC_AT_OFFSET = 1 << 9,	    /* it uses some other part of the block */
+	GC_HAS_GAPS = GC_AT_OFFSET, /* with GC_IS_RANGE: the size is only that of the first of its rows */
 
 	/* Only in a block's record of a use. */
 	GC_FIRST_USE = 1 << 10,

@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "base/memory.h"
+#include "cuda/state/uploads.h"
 
 /* Beyond this many, a destroyed stream's work is taken to have finished. */
 enum { MOST_RETIRED_LANES = 4096 };
@@ -26,11 +27,6 @@ static struct {
 		(lane)->link.le_prev = NULL;     \
 	} while (0)
 
-static bool is_finished(gc_stamp stamp)
-{
-	return !stamp || stamp <= gc_lane_of(stamp)->finished;
-}
-
 /* Returns the stamp of all that is in the lane so far. Later operations get a later one. */
 static gc_stamp end_epoch(struct gc_lane *lane)
 {
@@ -50,10 +46,10 @@ static gc_stamp close_lane(struct gc_lane *lane)
 /* `into` comes to follow `stamp`, and `before`, which precedes that. */
 static void merge(struct gc_clock *into, gc_stamp stamp, const struct gc_clock *before)
 {
-	if (!is_finished(stamp))
+	if (!gc_order_is_finished(stamp))
 		gc_clock_raise(into, stamp);
 	for (uint32_t i = 0; i < before->count && into != before; i++)
-		if (!is_finished(before->stamps[i]))
+		if (!gc_order_is_finished(before->stamps[i]))
 			gc_clock_raise(into, before->stamps[i]);
 }
 
@@ -62,7 +58,7 @@ static void drop_finished(struct gc_clock *clock)
 	uint32_t kept = 0;
 
 	for (uint32_t i = 0; i < clock->count; i++)
-		if (!is_finished(clock->stamps[i]))
+		if (!gc_order_is_finished(clock->stamps[i]))
 			clock->stamps[kept++] = clock->stamps[i];
 	gc_store(clock->count, kept);
 }
@@ -107,8 +103,11 @@ gc_stamp gc_order_open(struct gc_lane *lane)
 
 static void release(gc_stamp stamp)
 {
-	if (!gc_order_is_released(stamp))
-		gc_store(gc_lane_of(stamp)->released, stamp);
+	if (gc_order_is_released(stamp))
+		return;
+	/* First, for a thread that sees the stamp released may go on to reuse the memory. */
+	gc_uploads_settle(stamp);
+	gc_store(gc_lane_of(stamp)->released, stamp);
 }
 
 static void release_all(gc_stamp stamp, const struct gc_clock *before)
@@ -132,7 +131,7 @@ static void end_unseen_wait(struct gc_lane *lane)
 
 static void finish(gc_stamp stamp)
 {
-	if (is_finished(stamp))
+	if (gc_order_is_finished(stamp))
 		return;
 
 	struct gc_lane *lane = gc_lane_of(stamp);
@@ -268,6 +267,21 @@ bool gc_order_may_be_held_back(gc_stamp stamp)
 	return false;
 }
 
+static bool is_in_contact(const struct gc_lane *lane)
+{
+	return gc_peek(lane->last_contact) > lane->finished;
+}
+
+bool gc_order_may_follow_host_code(const struct gc_lane *lane)
+{
+	GC_LOCKED(GC_LOCK_ORDER);
+
+	for (uint32_t i = 0; i < lane->follows.count; i++)
+		if (is_in_contact(gc_lane_of(lane->follows.stamps[i])))
+			return true;
+	return is_in_contact(lane) || !LIST_EMPTY(&waiting);
+}
+
 static void signal_from(struct gc_lane *lane, struct gc_signal *signal)
 {
 	open_lane(lane);
@@ -330,6 +344,7 @@ void gc_order_signal_unseen(struct gc_lane *lane)
 	GC_LOCKED(GC_LOCK_ORDER);
 
 	open_lane(lane);
+	gc_poke(lane->last_contact, lane->last);
 	release_all(end_epoch(lane), &lane->follows);
 }
 

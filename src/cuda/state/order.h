@@ -28,6 +28,7 @@ struct gc_lane {
 	gc_stamp released; /* anything may follow this one, because it has finished or has signalled unseen */
 	gc_stamp finished; /* the host has waited for this one */
 	gc_stamp last;
+	gc_stamp last_contact; /* with host code: a host function, a signal, or a kernel that takes host memory */
 	struct gc_clock follows;
 	struct gc_context_order *context;
 	uint8_t role;
@@ -86,6 +87,14 @@ GC_INLINE bool gc_order_precedes(gc_stamp earlier, gc_stamp now)
 
 /* Whether an unseen wait may be holding it back, so that even an operation that is enqueued later may come first. */
 bool gc_order_may_be_held_back(gc_stamp stamp);
+
+/* Whether host code that has yet to run may come before the lane's next operation. */
+bool gc_order_may_follow_host_code(const struct gc_lane *lane);
+
+GC_INLINE bool gc_order_is_finished(gc_stamp stamp)
+{
+	return !stamp || stamp <= gc_peek(gc_lane_of(stamp)->finished);
+}
 
 /* An event's state. */
 struct gc_signal {

@@ -2,6 +2,7 @@
 
 #include "cuda/call.h"
 #include "report/options.h"
+#include "report/python-lines.h"
 
 /* The call that made something happen. All zero if it was not seen. */
 struct gc_origin {
@@ -15,9 +16,18 @@ struct gc_origin {
 static inline struct gc_origin gc_origin_of(const struct gc_call *call, bool with_stack)
 {
 	return (struct gc_origin){
-		.stack = with_stack || gc_options.full_origins ? gc_stack_here() : NULL,
+		.stack = with_stack || gc_options.full_origins ? gc_with_python_lines(gc_stack_here()) : NULL,
 		.thread = call->thread->base.id,
 		.api = call->api - gc_apis + 1,
+	};
+}
+
+/* For an event that a pool declares. Its Python lines are cheap enough to have always. */
+static inline struct gc_origin gc_pool_origin(void)
+{
+	return (struct gc_origin){
+		.stack = gc_with_python_lines(gc_options.full_origins ? gc_stack_here() : NULL),
+		.thread = (gc_this_thread ? gc_this_thread : gc_thread_start())->base.id,
 	};
 }
 
