@@ -221,6 +221,7 @@ $(test_programs): private LDADD = tests/harness/libharness.a $(JSON_LIBS) \
 	-Wl,--as-needed lib/gpucheck/sim/libcuda.so.1 -ldl
 
 support_libraries = \
+	$(c10_mocks) \
 	tests/support/early.so \
 	tests/support/failing-allocator.so \
 	tests/support/fork-safe-pool.so \

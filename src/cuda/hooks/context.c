@@ -2,7 +2,6 @@
  */
 #include "cuda/state/context.h"
 #include "base/lock.h"
-
 #include "cuda/operations/transfer.h"
 #include "cuda/rules/failure.h"
 #include "cuda/state/lifetime.h"

@@ -81,8 +81,10 @@ static void record(uint64_t address, int64_t size)
 GC_COLD static usage_report *find_pytorchs_own(uintptr_t caller)
 {
 	GC_KEEP_ERRNO;
+	/* After a tail call, the caller may be in a module that does not link to PyTorch. */
+	uintptr_t library = gc_module_find((const char *const[]){ "libc10.so*", NULL });
 
-	return gc_symbol_for_caller(REPORT_SYMBOL, caller);
+	return gc_symbol_for_caller(REPORT_SYMBOL, library ? library : caller);
 }
 
 GC_HOT void gc_report_usage(void *address, int64_t size, size_t allocated, size_t reserved, struct c10_device device)
