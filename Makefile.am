@@ -281,9 +281,10 @@ tests_support_cuda_12_0_libcuda_so_1_LDFLAGS = $(shared_ldflags) -Wl,-soname,lib
 	-Wl,-rpath,'$$ORIGIN/../../../lib/gpucheck'
 tests_support_cuda_12_0_libcuda_so_1_LDADD = $(private_libs)
 
-bench_programs = tests/bench/calls tests/bench/launches
+bench_programs = tests/bench/calls tests/bench/growth tests/bench/launches
 cuda_bench_sources = tests/bench/driver.c tests/bench/driver.h tests/bench/measure.c tests/bench/measure.h
 tests_bench_calls_SOURCES = tests/bench/calls.c $(cuda_bench_sources)
+tests_bench_growth_SOURCES = tests/bench/growth.c $(cuda_bench_sources)
 tests_bench_launches_SOURCES = tests/bench/launches.c $(cuda_bench_sources)
 tests/bench/%.o: private override CFLAGS += -O2 -Wno-missing-field-initializers
 

@@ -13,6 +13,16 @@ import time
 
 COPIES = 4
 VARIANTS = ("bare", "again", "checked")
+LOOPS = ("small-op", "allocating-op", "training-step", "decode-step", "graph-replay")
+
+
+def make_decoder(torch):
+    import transformers
+
+    sizes = {"hidden_size": 256, "intermediate_size": 512, "num_hidden_layers": 4, "num_attention_heads": 4}
+    model = transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=1000, **sizes)).cuda().half()
+    prompt = torch.randint(3, 1000, (1, 8), device="cuda")
+    return lambda: model.generate(prompt, min_new_tokens=4, max_new_tokens=4, pad_token_id=0)
 
 
 def make_loops():
@@ -31,10 +41,18 @@ def make_loops():
     step()
     torch.cuda.synchronize()
     print(time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, flush=True)
-    with torch.cuda.graph(graph):
-        for _ in range(4):
-            data.add_(1)
-    loops = {"small-op": (lambda: data.add_(1), 300), "training-step": (step, 1), "graph-replay": (graph.replay, 200)}
+    # PyTorch's sanitizer is not timed on graphs, whose replays it does not see.
+    if "TORCH_CUDA_SANITIZER" not in os.environ:
+        with torch.cuda.graph(graph):
+            for _ in range(4):
+                data.add_(1)
+    loops = {
+        "small-op": (lambda: data.add_(1), 300),
+        "allocating-op": (lambda: data + 1, 300),
+        "training-step": (step, 1),
+        "decode-step": (make_decoder(torch), 1),
+        "graph-replay": (graph.replay, 200),
+    }
     return loops, torch.cuda.synchronize
 
 
@@ -55,7 +73,8 @@ def serve():
 
 
 def start(variant, preload):
-    environment = os.environ | ({"LD_PRELOAD": preload} if variant == "checked" else {})
+    tools = {"checked": {"LD_PRELOAD": preload}, "sanitizer": {"TORCH_CUDA_SANITIZER": "1"}}
+    environment = os.environ | tools.get(variant, {})
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     return subprocess.Popen([sys.executable, __file__], env=environment, **pipes)
 
@@ -70,25 +89,36 @@ def show(name, unit, samples):
     print(row, flush=True)
 
 
+def time_once(process, name):
+    process.stdin.write(f"{name} {max(os.sched_getaffinity(0))}\n")
+    return float(process.stdout.readline())
+
+
 def time_loop(name, processes):
     times = {process: [] for process, _ in processes}
-    core = max(os.sched_getaffinity(0))
     end = time.monotonic() + 2 * float(os.environ.get("BENCH_SECONDS", 3))
     while time.monotonic() < end:
         for process, _ in random.sample(processes, len(processes)):
-            process.stdin.write(f"{name} {core}\n")
-            times[process].append(float(process.stdout.readline()))
+            times[process].append(time_once(process, name))
     return {variant: [statistics.median(times[p]) for p, v in processes if v == variant] for variant in VARIANTS}
 
 
 def main(preload):
     processes = [(start(variant, preload), variant) for _ in range(COPIES) for variant in VARIANTS]
+    sanitizer = start("sanitizer", preload)
+    sanitizer.stdout.readline()
     starts = [(variant, [float(word) for word in process.stdout.readline().split()]) for process, variant in processes]
     for column, (name, unit) in enumerate((("torch-start-cpu", "s"), ("torch-start-memory", "MiB"))):
         show(name, unit, {variant: [figures[column] for v, figures in starts if v == variant] for variant in VARIANTS})
-    for name in ("small-op", "training-step", "graph-replay"):
-        show(f"torch-{name}", "us", time_loop(name, processes))
-    for process, _ in processes:
+    for name in LOOPS:
+        for process, _ in processes * 2:
+            time_once(process, name)
+        samples = time_loop(name, processes)
+        show(f"torch-{name}", "us", samples)
+        if name != "graph-replay":
+            slowdown = min(time_once(sanitizer, name) for _ in range(3)) / statistics.median(samples["bare"])
+            print(f"{'':26} {slowdown:9.1f} times as long under TORCH_CUDA_SANITIZER", flush=True)
+    for process, _ in [*processes, (sanitizer, None)]:
         process.communicate()
 
 

@@ -1,7 +1,7 @@
 """Framework programs. `programs.py NAME` runs one; what it prints must not change under gpucheck."""
 
-import ctypes
 import sys
+import types
 
 
 def seeded_torch():
@@ -162,11 +162,9 @@ def triton_freed_tensor():
     """Triton takes anything with a data_ptr and a dtype, and makes sure only that the driver knows the address."""
     torch = seeded_torch()
     source, target = torch.zeros(256, device="cuda"), torch.zeros(256, device="cuda")
-    annotate = ctypes.CDLL(None)
-    if hasattr(annotate, "gpucheck_pool_alloc"):
-        annotate.gpucheck_pool_alloc(ctypes.c_void_p(target.data_ptr()), ctypes.c_size_t(1024))
-        annotate.gpucheck_pool_free(ctypes.c_void_p(target.data_ptr()))
-    triton_copy(source, target)
+    stale = types.SimpleNamespace(data_ptr=target.data_ptr().__int__, dtype=target.dtype)
+    del target
+    triton_copy(source, stale)
 
 
 def torch_streams_and_cache():

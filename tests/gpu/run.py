@@ -83,6 +83,46 @@ def corpus_cases():
     yield case("cuda_bindings", "cuda")
 
 
+def stream_cases():
+    def case(name, *modules, **more):
+        return framework(name, "pynvml", *modules, script="stream_corpus.py", **more)
+
+    # Without expecttest, PyTorch's list of samples cannot be imported.
+    for share in range(8):
+        yield case("operator_samples", "expecttest", variant=f" {share}", environment={"SHARE": f"{share}/8"})
+    for name in ("generation_compiled", "generation"):
+        yield case(name, "transformers")
+    for name in ("compiled_training", "ddp_nccl", "ddp_gloo", "fsdp_nccl", "fsdp_gloo", "memory_pools"):
+        yield case(name, "torch")
+    for allocator in ALLOCATORS[:2]:
+        for name in ("activations", "prefetching_loader", "concurrent_models", "graphed_training"):
+            yield case(name, "torchvision", variant=f" {allocator}", environment={"PYTORCH_CUDA_ALLOC_CONF": allocator})
+    yield case("cupy_streams", "cupy")
+    yield case("numba_pipeline", "numba")
+    yield case("jax_transfers", "jax", environment={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
+
+
+def race_cases():
+    mistakes = {
+        "product_read_early": "stream-race",
+        "input_overwritten_early": "stream-race",
+        "two_writers": "stream-race",
+        "reduction_fetched_early": "stream-race",
+        "triton_output_read_early": "stream-race",
+        "extension_on_the_default_stream": "stream-race",
+        "prefetch_without_record_stream": "stream-race",
+        "graph_input_filled_early": "stream-race",
+        "pinned_buffer_refilled": "host-buffer-race",
+        "graph_weights_replaced": "graph-freed-memory",
+        "pointer_to_a_temporary": "freed-pointer-argument",
+    }
+    for name, rule in mistakes.items():
+        yield framework(name, "torch", "triton", "cupy", script="races.py", rule=rule)
+    for name in ("product_read_early", "prefetch_without_record_stream", "pointer_to_a_temporary"):
+        mode = {"variant": f" {ALLOCATORS[1]}", "environment": {"PYTORCH_CUDA_ALLOC_CONF": ALLOCATORS[1]}}
+        yield framework(name, "torch", "cupy", script="races.py", rule=mistakes[name], **mode)
+
+
 def library_case(scratch):
     nvcc = os.environ.get("NVCC", "nvcc")
     libraries = [f"-l{name}" for name in ("cublas", "cufft", "cusolver", "cusparse")]
@@ -131,8 +171,17 @@ def execute(case, **variables):
     return subprocess.run(case.command, env=environment, capture_output=True, text=True, timeout=300)
 
 
+def reaches_line_marked(mark, stack):
+    script = HERE / "races.py"
+    lines = script.read_text().splitlines()
+    return any(frame["file"] == str(script) and lines[frame["line"] - 1].endswith(f"# {mark}") for frame in stack or [])
+
+
 def check_finding(case, finding):
-    if case.command[0] == sys.executable:
+    if HERE / "races.py" in case.command:
+        assert reaches_line_marked("finding", finding["python_stack"]), finding["python_stack"]
+        assert any(reaches_line_marked("earlier", place.get("python_stack")) for place in finding["related"])
+    elif case.command[0] == sys.executable:
         assert Path(finding["location"]["file"] or "").name == "programs.py", finding["location"]
     assert case.says in finding["message"], finding["message"]
     if case.source:
@@ -184,7 +233,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(max(1, os.cpu_count() // 2)) as pool:
         cases = [
             library_case(Path(scratch)),
+            *stream_cases(),
             *corpus_cases(),
+            *race_cases(),
             *framework_cases(),
             *nvcc_cases(),
             *old_runtime_cases(Path(scratch)),

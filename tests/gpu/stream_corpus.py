@@ -94,13 +94,18 @@ def activations():
     side = torch.cuda.Stream()
 
     def offload(tensor):
+        if not tensor.is_cuda:
+            return tensor, False
         side.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(side):
             saved = torch.empty_like(tensor, device="cpu", pin_memory=True).copy_(tensor, non_blocking=True)
         tensor.record_stream(side)
-        return saved
+        return saved, True
 
-    def reload(saved):
+    def reload(packed):
+        saved, was_offloaded = packed
+        if not was_offloaded:
+            return saved
         with torch.cuda.stream(side):
             tensor = saved.cuda(non_blocking=True)
         torch.cuda.current_stream().wait_stream(side)
