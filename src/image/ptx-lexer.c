@@ -62,11 +62,6 @@ bool gc_ptx_starts(const struct gc_ptx_lexer *lexer, const char *prefix)
 	return !prefix[matched];
 }
 
-bool gc_ptx_is(const struct gc_ptx_lexer *lexer, const char *text)
-{
-	return lexer->length == strlen(text) && gc_ptx_starts(lexer, text);
-}
-
 bool gc_ptx_contains(const struct gc_ptx_lexer *lexer, const char *part)
 {
 	return memmem(lexer->token, lexer->length, part, strlen(part));
@@ -93,15 +88,6 @@ uint64_t gc_ptx_hash(const struct gc_ptx_lexer *lexer)
 	for (size_t i = 0; i < lexer->length; i++)
 		hash = gc_hash_word(hash, (unsigned char)lexer->token[i]);
 	return hash;
-}
-
-bool gc_ptx_accept(struct gc_ptx_lexer *lexer, const char *text)
-{
-	bool matches = gc_ptx_is(lexer, text);
-
-	if (matches)
-		gc_ptx_advance(lexer);
-	return matches;
 }
 
 static const char *first_of(const char *from, const char *end, const char *text)

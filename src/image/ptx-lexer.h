@@ -12,15 +12,31 @@ struct gc_ptx_lexer {
 /* Positioned on the first token. */
 struct gc_ptx_lexer gc_ptx_lex(const char *text, size_t size);
 void gc_ptx_advance(struct gc_ptx_lexer *lexer);
-bool gc_ptx_is(const struct gc_ptx_lexer *lexer, const char *text);
+
+/* Inline, so that a literal becomes a comparison or two. */
+GC_INLINE bool gc_ptx_is(const struct gc_ptx_lexer *lexer, const char *text)
+{
+	return lexer->length == __builtin_strlen(text) &&
+	       __builtin_memcmp(lexer->token, text, __builtin_strlen(text)) == 0;
+}
+
 bool gc_ptx_starts(const struct gc_ptx_lexer *lexer, const char *prefix);
 bool gc_ptx_contains(const struct gc_ptx_lexer *lexer, const char *part);
 /* The lists end with NULL. */
 bool gc_ptx_starts_any(const struct gc_ptx_lexer *lexer, const char *const *prefixes);
 bool gc_ptx_contains_any(const struct gc_ptx_lexer *lexer, const char *const *parts);
 uint64_t gc_ptx_hash(const struct gc_ptx_lexer *lexer);
+
 /* Advances if the token is `text`. */
-bool gc_ptx_accept(struct gc_ptx_lexer *lexer, const char *text);
+GC_INLINE bool gc_ptx_accept(struct gc_ptx_lexer *lexer, const char *text)
+{
+	bool matches = gc_ptx_is(lexer, text);
+
+	if (matches)
+		gc_ptx_advance(lexer);
+	return matches;
+}
+
 /* Moves past the next token that is `word`, quickly. False at the end. */
 bool gc_ptx_seek(struct gc_ptx_lexer *lexer, const char *word);
 /* The number that starts `skip` characters into the token, or 0. */
