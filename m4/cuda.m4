@@ -32,12 +32,14 @@ gc_cuda_version=$(sed -n 's/^@%:@define CUDA_VERSION //p' "$CUDA_INCLUDE/cuda.h"
 AS_IF([test "${gc_cuda_version:-0}" -lt 12010], [AC_MSG_ERROR([$CUDA_INCLUDE is too old ($gc_cuda_version).
 $gc_cuda_advice])])
 
-AC_PATH_PROG([NVCC], [nvcc], [no], [$gc_cuda_root/bin$PATH_SEPARATOR$PATH])
+AC_PATH_PROG([NVCC], [nvcc], [no], [$gc_cuda_root/bin:${CUDA_HOME:-/usr/local/cuda}/bin:$PATH:/opt/cuda/bin])
 AS_IF([test "$NVCC" != no && test ! -x "$NVCC"], [NVCC=no])
 AM_CONDITIONAL([HAVE_NVCC], [test "$NVCC" != no && test "$cross_compiling" != yes])
 
-CUDA_LIB=${CUDA_INCLUDE%/include}/lib64
-test -d "$CUDA_LIB" || CUDA_LIB=${CUDA_INCLUDE%/include}/lib
+dnl The runtime that goes with the compiler, which may be older than the headers.
+gc_nvcc=$(readlink -f "$NVCC")
+CUDA_LIB=${gc_nvcc%/bin/nvcc}/lib64
+test -d "$CUDA_LIB" || CUDA_LIB=${gc_nvcc%/bin/nvcc}/lib
 AC_SUBST([CUDA_INCLUDE])
 AC_SUBST([CUDA_LIB])
 ])
