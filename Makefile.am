@@ -42,38 +42,54 @@ report_sources = \
 	src/report/coverage.c src/report/coverage.h \
 	src/report/deliberate.c src/report/deliberate.h \
 	src/report/finding.c src/report/finding.h \
+	src/report/frame-table.c src/report/frame-table.h \
 	src/report/frames.c src/report/frames.h \
+	src/report/growing-file.c src/report/growing-file.h \
 	src/report/json.c src/report/json.h \
+	src/report/ledger.c src/report/ledger.h \
 	src/report/location.c src/report/location.h \
 	src/report/options.c src/report/options.h \
 	src/report/print.c src/report/print.h \
 	src/report/report-file.c src/report/report-file.h \
 	src/report/report.c src/report/report.h \
 	src/report/rule.c src/report/rule.h \
+	src/report/source.c src/report/source.h \
+	src/report/stderr.c src/report/stderr.h \
 	src/report/suppressions.c src/report/suppressions.h \
 	src/report/testing.c src/report/testing.h \
 	src/report/trouble.c src/report/trouble.h
 
 preload_sources = \
+	src/cuda/newer-calls.c src/cuda/newer-calls.h \
 	src/preload/dlsym.c src/preload/dlsym.h \
+	src/preload/imports.c src/preload/imports.h \
+	src/preload/inheritance.c src/preload/inheritance.h \
 	src/preload/library.c src/preload/library.h \
 	src/preload/process.c src/preload/process.h \
-	src/preload/thread.c src/preload/thread.h
+	src/preload/thread.c src/preload/thread.h \
+	src/preload/tripwire-entry.S src/preload/tripwire.c src/preload/tripwire.h
 
 cli_sources = \
+	src/cli/baseline.c src/cli/baseline.h \
+	src/cli/callers.c src/cli/callers.h \
 	src/cli/child.c src/cli/child.h \
 	src/cli/cli.h \
+	src/cli/descendants.c src/cli/descendants.h \
 	src/cli/doctor.c \
 	src/cli/environment.c src/cli/environment.h \
 	src/cli/flags.c src/cli/flags.h \
+	src/cli/format-accepted.c \
 	src/cli/format-markup.c \
 	src/cli/format-sarif.c \
 	src/cli/format-text.c \
+	src/cli/json-reader.c src/cli/json-reader.h \
 	src/cli/main.c \
 	src/cli/merge.c src/cli/merge.h \
 	src/cli/output.c src/cli/output.h \
+	src/cli/pairing.c src/cli/pairing.h \
 	src/cli/report.c \
 	src/cli/rules.c \
+	src/cli/run-directory.c src/cli/run-directory.h \
 	src/cli/run.c \
 	src/cli/summary.c src/cli/summary.h
 
@@ -81,7 +97,8 @@ cli_sources = \
 checker_sources = $(base_sources) $(image_sources) $(report_sources) $(preload_sources) $(cuda_sources)
 
 lib_libgpucheck_so_SOURCES = $(checker_sources) $(hook_sources) $(runtime_sources) \
-	src/preload/allocator.c src/preload/atfork.c src/preload/constructor.c src/preload/dlsym-entry.S src/preload/sanitizers.c
+	src/preload/allocator.c src/preload/atfork.c src/preload/constructor.c src/preload/dlsym-entry.S src/preload/exec.c \
+	src/preload/redirect.c src/preload/sanitizers.c src/preload/unfollowed.c src/preload/unfollowed.h
 nodist_lib_libgpucheck_so_SOURCES = $(wrapper_sources)
 wrapper_sources = generated/tables.c generated/wrappers.c
 if HAVE_OPENCL
@@ -96,16 +113,18 @@ lib_libgpucheck_so_LDADD = $(private_libs)
 EXTRA_lib_libgpucheck_so_DEPENDENCIES = src/preload/exports.map
 
 lib_gpucheck_gpucheck_elfutils_so_SOURCES = src/base/dwarf.c src/image/cubin.c
-lib_gpucheck_gpucheck_elfutils_so_LDFLAGS = $(shared_ldflags) -Wl,-rpath,'$$ORIGIN'
+# These two paths go the long way round: the loader reads past the end of a short one, and Valgrind blames the program.
+lib_gpucheck_gpucheck_elfutils_so_LDFLAGS = $(shared_ldflags) -Wl,-rpath,'$$ORIGIN/../gpucheck'
 lib_gpucheck_gpucheck_elfutils_so_LDADD = -ldw -lelf
 
 lib_gpucheck_sim_libcuda_so_1_SOURCES = $(sim_sources) $(base_sources) $(image_sources)
 nodist_lib_gpucheck_sim_libcuda_so_1_SOURCES = generated/sim-entries.c
-lib_gpucheck_sim_libcuda_so_1_LDFLAGS = $(shared_ldflags) -Wl,-soname,libcuda.so.1 -Wl,-rpath,'$$ORIGIN/..'
+lib_gpucheck_sim_libcuda_so_1_LDFLAGS = $(shared_ldflags) -Wl,-soname,libcuda.so.1 -Wl,-rpath,'$$ORIGIN/../../gpucheck'
 lib_gpucheck_sim_libcuda_so_1_LDADD = $(private_libs)
 
 bin_gpucheck_SOURCES = $(cli_sources) $(checker_sources)
 nodist_bin_gpucheck_SOURCES = generated/tables.c
+bin_gpucheck_LDFLAGS = -Wl,--export-dynamic
 bin_gpucheck_LDADD = $(private_libs)
 
 # The name that -lcuda and some programs' dlopen look for.
@@ -205,12 +224,13 @@ test_programs = \
 	tests/preload/loader \
 	tests/preload/process \
 	$(rule_test_programs)
-test_scripts = tests/command.sh tests/formats.sh tests/options.sh tests/python.sh tests/suppressions.sh \
+test_scripts = tests/children.sh tests/command.sh tests/formats.sh tests/identity.sh tests/newer-driver.sh \
+	tests/options.sh tests/python.sh tests/suppressions.sh \
 	tests/preload/binary.sh tests/preload/trouble.sh tests/gpu/run.py
 TESTS += $(test_programs) $(test_scripts)
 EXTRA_DIST += $(test_scripts) tests/harness/tap.sh tests/rules/agreement.txt tests/opencl/arrays.py tests/opencl/programs.sh tests/opencl/sycl.cc \
 	$(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/tests/,bench/*.py gpu/*.c* gpu/*.py kernels/*.cu kernels/*.ptx \
-		support/*.c* support/*.h support/*.py)))
+		saved/* support/*.c* support/*.h support/*.py)))
 
 check_LIBRARIES = tests/harness/libharness.a
 tests_harness_libharness_a_SOURCES = tests/harness/harness.c tests/harness/harness.h tests/harness/helpers.c \
@@ -268,7 +288,7 @@ check_DATA += tests/fuzz/parsers
 TESTS += tests/fuzz/run.sh
 endif
 fuzzed_sources = tests/fuzz/parsers.c src/image/cubin.c $(base_sources) $(image_sources) $(report_sources) \
-	$(filter src/cli/format-% src/cli/merge.% src/cli/output.% src/cli/summary.%,$(cli_sources))
+	$(filter $(addprefix src/cli/,baseline.% callers.% format-% json-% merge.% output.% pairing.% summary.%),$(cli_sources))
 tests/fuzz/parsers: $(fuzzed_sources)
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CLANG) $(DEFS) $(AM_CPPFLAGS) -std=gnu11 -g -O1 -fsanitize=fuzzer,address,undefined \
 		-fno-sanitize-recover=all $(filter-out %.h,$^) $(private_libs) -lelf -o $@
@@ -353,7 +373,7 @@ kernel_targets = arch=compute_80,code=sm_80 arch=compute_90,code=sm_90 arch=comp
 CLEANFILES += $(support_libraries) $(compiled_kernels)
 
 print-lint-flags:
-	@echo -D_GNU_SOURCE -DGC_BINDIR_TO_LIBDIR=\"\" -DPACKAGE_VERSION=\"\" -DVERSION=13000 -Isrc -Iinclude -Itests -I$(abs_builddir) \
+	@echo -D_GNU_SOURCE -DGC_BINDIR_TO_LIBDIR=\"\" -DPACKAGE_VERSION=\"\" -DVERSION=13000 -Isrc -Iinclude -Isamples -Itests -I$(abs_builddir) \
 		-isystem src/cuda/interop -isystem $(CUDA_INCLUDE) -std=gnu11 -Wno-override-init
 
 .PHONY: bench-programs print-lint-flags update-docs

@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([gpucheck], [0.2.0])
+AC_INIT([gpucheck], [0.3.0])
 AC_CONFIG_SRCDIR([src/preload/dlsym.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
@@ -33,7 +33,7 @@ GC_USE_FLAG([-mstringop-strategy=libcall])
 GC_FIND_SANITIZERS
 GC_FIND_FUZZER
 
-GC_PRIVATE_LIBRARY([JSON_LIBS], [json-c], [json-c/json.h], [json_object_new_uint64], [libjson-c-dev])
+GC_PRIVATE_LIBRARY([JSON_LIBS], [json-c], [json-c/json.h], [json_object_new_array_ext], [libjson-c-dev])
 GC_PRIVATE_LIBRARY([DEMANGLE_LIBS], [iberty], [libiberty/ansidecl.h], [cplus_demangle_v3], [libiberty-dev])
 GC_PRIVATE_LIBRARY([ZSTD_LIBS], [zstd], [zstd.h], [ZSTD_decompress], [libzstd-dev])
 GC_PRIVATE_LIBRARY([LZ4_LIBS], [lz4], [lz4.h], [LZ4_decompress_safe], [liblz4-dev])

@@ -11,12 +11,6 @@ report() {
 	"$GPUCHECK" report --source-root "$SOURCE_DIR" "$@"
 }
 
-validate() {
-	"$PYTHON" -c 'import jsonschema' || skip "needs Python's jsonschema"
-	[ -e "$2" ] || skip "needs $2"
-	"$PYTHON" -m jsonschema -i "$1" "$2"
-}
-
 test_one_bug_on_many_ranks_is_one_entry() {
 	for rank in 10 2 0; do
 		preloaded GPUCHECK_REPORT_DIR="reports/host$rank" OMPI_COMM_WORLD_RANK="$rank" "$BUGGY"
@@ -32,7 +26,7 @@ test_merged_json_is_a_report_too() {
 	exits 86 "$GPUCHECK" run --output first.json -- sh -c "'$BUGGY'; '$BUGGY'"
 	exits 86 report --format json first.json gpucheck-reports
 	jq -e '.coverage.processes == 4 and .findings[0].count == 4 and (.findings[0].processes | length) == 4' out
-	validate out "$SOURCE_DIR/docs/report.schema.json"
+	validate out "$REPORT_SCHEMA"
 }
 
 test_damaged_or_newer_reports_never_pass() {
@@ -42,11 +36,13 @@ test_damaged_or_newer_reports_never_pass() {
 	echo '[1]' >reports/other.json
 	cat reports/gpucheck-*.json reports/gpucheck-*.json >reports/joined.json
 	head -c 100000 /dev/zero | tr '\0' '[' >reports/nested.json
-	truncate -s 257M reports/huge.json
+	truncate -s 100G reports/huge.json
+	printf '{\n  "schema": 1,\n  "findings": [ 1 2 ]\n}' >reports/edited.json
 	exits 2 report --fail-on never reports
 	grep 'joined.json: there is more after the report' err
 	grep 'nested.json: nesting too deep' err
-	grep 'huge.json: it is larger than 256 MiB' err
+	grep 'huge.json: .*, at line 1, column 1$' err
+	grep "edited.json: array value separator ',' expected, at line 3, column 19$" err
 	grep 'cut.json: unexpected end of data' err
 	grep 'newer.json: it is from a newer gpucheck' err
 	grep 'other.json: it is not a gpucheck report' err
@@ -90,6 +86,69 @@ test_github_and_junit_in_the_same_run() {
 	END
 }
 
+test_run_that_checked_nothing_or_had_trouble_is_no_success() {
+	local outputs=(--output run.sarif --output run.xml --format github)
+	exits 0 "$GPUCHECK" run "${outputs[@]}" -- "$SAMPLES/correct"
+	jq -e '.runs[0].invocations[0].executionSuccessful' run.sarif
+	lacks -E '<error|::error' run.xml out
+	mkdir empty
+	for command in 'run true' 'report empty' "run env GPUCHECK_REPORT_DIR=/proc/reports $BUGGY"; do
+		rm run.*
+		read -ra words <<<"$command"
+		exits 2 "$GPUCHECK" "${words[0]}" "${outputs[@]}" "${words[@]:1}"
+		jq -e '.runs[0].invocations[0] | .executionSuccessful == false and .toolExecutionNotifications[0].level == "error"' run.sarif
+		grep 'errors="1"' run.xml
+		grep '^::error title=gpucheck::the check is incomplete' out
+	done
+	validate run.sarif "$SARIF_SCHEMA"
+}
+
+# pairs 'FLAG...' FILE=START...: each file starts as given, and "out" is standard output.
+pairs() {
+	local flags expected
+	read -ra flags <<<"$1"
+	exits 86 report "${flags[@]}"
+	for expected in "${@:2}"; do
+		head -n 3 "${expected%%=*}" | grep -F "${expected#*=}"
+	done
+}
+
+test_formats_and_outputs_pair_as_meant() {
+	preloaded "$BUGGY"
+	pairs '--output a.sarif --format github' a.sarif=sarif-2.1.0 out=::error
+	pairs '--format text --output b.xml' b.xml='<?xml' out='gpucheck: error'
+	pairs '--format github --output c --format junit' c='<?xml' out=::error
+	pairs '--output d --format junit --output e --format html' d='<?xml' e=DOCTYPE
+	pairs '--format sarif --output f.json' f.json=sarif-2.1.0
+	pairs '--format sarif --output g.json --format json' g.json='"schema": 1' out=sarif-2.1.0
+	pairs '--format json --output baseline.json' baseline.json='"findings"'
+	pairs '--format baseline --output h.json --format github --output i.txt' h.json='"baseline"' i.txt=::error
+}
+
+test_unclear_outputs_are_refused() {
+	exits 2 "$GPUCHECK" run --format junit --output x.sarif -- touch ran
+	grep 'the name x.sarif is for the format sarif, not junit' err
+	exits 2 "$GPUCHECK" run --format json --output x --format junit -- touch ran
+	grep 'not clear which --format goes with --output x' err
+	exits 2 "$GPUCHECK" run --output x.xml --output x.xml -- touch ran
+	[ "$(echo *)" = 'err out' ]
+}
+
+test_junit_names_are_unique() {
+	compile callers "$SUPPORT/callers.c"
+	exits 86 "$GPUCHECK" run --output run.xml -- ./callers upper lower
+	[ "$(grep -o '<testcase [^>]*out-of-bounds[^>]*' run.xml | sort -u | wc -l)" = 2 ]
+}
+
+test_baseline_state_is_on_every_result_or_none() {
+	compile callers "$SUPPORT/callers.c"
+	exits 86 "$GPUCHECK" run --output baseline.json --output first.sarif -- ./callers upper
+	lacks baselineState first.sarif
+	exits 86 "$GPUCHECK" run --baseline baseline.json --output second.sarif -- ./callers upper lower old new
+	jq -e '.runs[0].results | all(has("baselineState")) and [.[] | select(.level == "error") | .baselineState] == ["new", "unchanged", "new"]' second.sarif
+	validate second.sarif "$SARIF_SCHEMA"
+}
+
 test_output_that_cannot_be_written_stops_the_run_first() {
 	exits 2 "$GPUCHECK" run --output absent/findings.html -- touch ran
 	[ ! -e ran ]
@@ -100,7 +159,7 @@ test_text_stays_text_in_every_format() {
 	exits 0 preloaded PYTEST_CURRENT_TEST="$hostile" "$BUGGY"
 	lacks -E $'\e|^::' err
 	jq '.findings[0] |= (.test as $text | .kernel = $text | .message = $text | .stack[0].file = "x" + $text)' gpucheck-reports/*.json >hostile.json
-	for format in text json sarif junit github html; do
+	for format in text json baseline sarif junit github html; do
 		exits 86 report --format "$format" --output "$format" hostile.json
 		lacks $'\e' "$format"
 		iconv -f UTF-8 -t UTF-8 "$format" >/dev/null

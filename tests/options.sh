@@ -25,11 +25,10 @@ test_finding_has_the_line_of_the_call() {
 }
 
 test_reports_follow_the_schema() {
-	"$PYTHON" -c 'import jsonschema' || skip "needs Python's jsonschema"
 	preloaded GPUCHECK_REPORT_DIR=reports "$BUGGY"
 	preloaded GPUCHECK_REPORT_DIR=reports RANK=3 "$CORRECT"
 	for report in reports/*.json; do
-		"$PYTHON" -m jsonschema -i "$report" "$SOURCE_DIR/docs/report.schema.json"
+		validate "$report" "$REPORT_SCHEMA"
 	done
 	jq -es 'map(.process.rank) | sort == [null, 3]' reports/*.json
 }

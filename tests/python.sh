@@ -24,8 +24,26 @@ test_suppression_by_test_and_by_python_function() {
 	exits 86 "$GPUCHECK" run --suppressions partial -- "$PYTHON" "$LAUNCHER"
 	grep 'suppressed 3 times' err
 	"$GPUCHECK" report --gen-suppressions >>partial || true
-	grep -x 'zero-volume-grid:^with_gil_é\$' partial
+	grep -F 'zero-volume-grid:^launcher.py > with_gil_é$ && ^empty$ && at framework' partial
 	exits 0 "$GPUCHECK" run --suppressions partial -- "$PYTHON" "$LAUNCHER"
+}
+
+test_only_frames_that_a_traceback_would_show() {
+	for interpreter in "$PYTHON" ${PYTHONS-}; do
+		exits 86 "$GPUCHECK" run --output merged.json -- "$interpreter" "$SUPPORT/warm-init.py"
+		jq -e '[.findings[0].python_stack[].function] == ["__init__", "make", "<module>"] and .coverage.blind_spots == []' merged.json
+	done
+}
+
+test_code_at_a_reused_address_is_another_place() {
+	exits 86 "$GPUCHECK" run --output merged.json -- "$PYTHON" "$SUPPORT/many-findings.py" 20 0
+	jq -e '[.findings[] | select(.severity == "error") | .count] == [range(20) | 1]' merged.json
+}
+
+test_unknown_interpreter_is_a_blind_spot() {
+	echo 'const char *Py_GetVersion(void) { return "4.1.0 (main)"; }' | cc -shared -fPIC -x c - -o future.so
+	exits 86 "$GPUCHECK" run -- env LD_PRELOAD="$PWD/future.so" "$SAMPLES/zero-volume-grid"
+	grep 'blind spot: the frames of this Python, 4.1.0, cannot be read' err
 }
 
 run_tests

@@ -55,21 +55,55 @@ test_generated_lines_suppress_in_a_report_and_in_the_preload() {
 	exits 0 preloaded GPUCHECK_SUPPRESSIONS=lines GPUCHECK_ACTION=abort "$BUGGY"
 }
 
-build_sample() {
-	cc -g "$@" -I"$SOURCE_DIR/samples" -isystem "$CUDA_INCLUDE" app.c -o app -L"$BUILD_DIR/lib/gpucheck/sim" -lcuda
+test_all_of_a_lines_patterns_have_to_match() {
+	run_with 0 'zero-volume-grid:^scale( && scale_all  &&  ^zero-volume-grid.c > main > scale_all$'
+	run_with 86 'zero-volume-grid:^scale( && other'
+	run_with 86 'zero-volume-grid:^zero-volume-grid.c > main$'
+	run_with 86 'zero-volume-grid:main*scale_all'
+	run_with 2 'zero-volume-grid:scale_all &&'
+	grep 'line 1: a pattern is missing' err
+}
+
+test_generated_lines_are_as_narrow_as_the_finding() {
+	cp --no-preserve=mode "$SUPPORT/callers.c" .
+	compile callers callers.c
+	exits 86 "$GPUCHECK" run --gen-suppressions --output lines -- ./callers 'first && more' old direct lower
+	sed -i '1i\\n' callers.c
+	compile callers callers.c
+	exits 0 "$GPUCHECK" run --suppressions lines -- ./callers 'first && more' old direct lower
+	for word in new upper; do
+		exits 86 "$GPUCHECK" run --suppressions lines -- ./callers 'first && more' $word
+	done
+	exits 86 "$GPUCHECK" run --suppressions lines -- ./callers second old
+}
+
+test_run_and_report_agree() {
+	local words=(first old second old old new sort search)
+	local outcome='[[.findings[] | [.count, .test, .stack, [.callers[] | .count, .tests]]], .suppressions]'
+	compile callers "$SUPPORT/callers.c"
+	exits 86 "$GPUCHECK" run --report-dir all --output merged.json -- ./callers "${words[@]}"
+	for pattern in old_bug new_bug '^first$' '^second$' bsearch 'sort && second'; do
+		echo "out-of-bounds:$pattern" >lines
+		exits 86 "$GPUCHECK" run --suppressions lines --output run.json -- ./callers "${words[@]}"
+		grep 'findings were suppressed' err
+		for input in all merged.json; do
+			exits 86 "$GPUCHECK" report --suppressions lines --output report.json $input
+			diff <(jq "$outcome" run.json) <(jq "$outcome" report.json)
+		done
+	done
 }
 
 test_baseline_outlasts_line_shifts_and_rebuilds_but_admits_nothing_new() {
 	cp "$SOURCE_DIR/samples/zero-volume-grid.c" app.c
 	chmod u+w app.c
-	build_sample -O0
+	compile app app.c -O0
 	exits 86 "$GPUCHECK" run --output baseline.json -- ./app
 	sed -i '1i\\n\n' app.c
-	build_sample -O1
+	compile app app.c -O1
 	exits 0 "$GPUCHECK" run --baseline baseline.json -- ./app
 	grep '1 more in the baseline' err
 	sed -i 's/^\treturn cuLaunchKernel\(.*\)/\tcuLaunchKernel\1\n&/' app.c
-	build_sample -O0
+	compile app app.c -O0
 	exits 86 "$GPUCHECK" run --baseline baseline.json -- ./app
 	grep '^gpucheck: 1 error' err
 	exits 2 "$GPUCHECK" run --baseline app.c -- ./app

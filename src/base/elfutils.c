@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/probe.h"
 
 static void *_Atomic helper;
 static char *_Atomic load_error;
@@ -14,7 +15,9 @@ static void load(void)
 {
 	void *none = NULL;
 	char *no_error = NULL;
-	void *loaded = dlmopen(LM_ID_NEWLM, "gpucheck-elfutils.so", RTLD_NOW | RTLD_LOCAL);
+	/* Valgrind does not know a second C library, and takes the wide reads of its string functions for overruns. */
+	void *loaded =
+		dlmopen(gc_under_valgrind() ? LM_ID_BASE : LM_ID_NEWLM, "gpucheck-elfutils.so", RTLD_NOW | RTLD_LOCAL);
 
 	if (!loaded) {
 		char *error = gc_strdup(dlerror());
@@ -35,7 +38,8 @@ void *gc_elfutils_function(const char *name)
 
 	/* The helper's C library did not start this thread, so its <ctype.h> tables are unset until this call. */
 	__typeof__(&uselocale) use_locale = dlsym(helper, "uselocale");
-	use_locale(LC_GLOBAL_LOCALE);
+	if (!gc_under_valgrind())
+		use_locale(LC_GLOBAL_LOCALE);
 	return dlsym(helper, name);
 }
 

@@ -55,7 +55,7 @@ char *gc_read_file(const char *path, size_t limit, size_t *size)
 	return bytes;
 }
 
-int gc_create_file(const char *path)
+int gc_open_file(const char *path, int flags)
 {
 	int stoppers[STDERR_FILENO + 2];
 	size_t count = 0;
@@ -66,13 +66,18 @@ int gc_create_file(const char *path)
 		stoppers[count] = open("/", O_PATH | O_CLOEXEC);
 	while (stoppers[count++] <= STDERR_FILENO && count < GC_COUNT(stoppers));
 	close(stoppers[--count]);
-	unlink(path);
 
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	int fd = open(path, flags | O_NOFOLLOW | O_CLOEXEC, 0666);
 	GC_KEEP_ERRNO;
 	while (count)
 		close(stoppers[--count]);
 	return fd;
+}
+
+int gc_create_file(const char *path)
+{
+	unlink(path);
+	return gc_open_file(path, O_WRONLY | O_CREAT | O_EXCL);
 }
 
 static bool write_all(int fd, const char *bytes, size_t size)

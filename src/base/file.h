@@ -4,7 +4,9 @@
 
 /* A whole file on the heap, with a NUL after it. NULL with errno set, to EFBIG if it is longer than `limit`. */
 char *gc_read_file(const char *path, size_t limit, size_t *size);
-/* A new file in place of whatever had the name, never through a link. Returns its descriptor, or -1 with errno. */
+/* Like open, but never through a link, and never as descriptor 0, 1 or 2. */
+int gc_open_file(const char *path, int flags);
+/* A new file in place of whatever had the name. Returns its descriptor, or -1 with errno. */
 int gc_create_file(const char *path);
 /* False with errno set. A closed pipe or a limit on the file's size is an error, with no signal to the program. */
 bool gc_write_all(int fd, const char *bytes, size_t size);

@@ -209,7 +209,13 @@ static char *put_utf8(char *out, uint32_t code)
 	return out;
 }
 
-static char *text_of(const char *string)
+struct characters {
+	const char *data;
+	size_t count;
+	size_t width;
+};
+
+static struct characters characters_of(const char *string)
 {
 	const struct layout *layout = gc_load(python.layout);
 	unsigned state = (unsigned)int_at(string, layout->string.state) >> layout->string.first_bit;
@@ -217,17 +223,34 @@ static char *text_of(const char *string)
 	unsigned width = state & 7;
 	bool compact = state >> 3 & 1;
 	bool ascii = state >> 4 & 1;
-	const char *data = string + (ascii ? layout->string.ascii_data : layout->string.wide_data);
-	char *text = compact && width <= sizeof(uint32_t) ? gc_zalloc(4 * length + 1) : NULL;
+
+	return (struct characters){
+		.data = string + (ascii ? layout->string.ascii_data : layout->string.wide_data),
+		.count = compact && width <= sizeof(uint32_t) ? length : 0,
+		.width = width,
+	};
+}
+
+static char *text_of(const char *string)
+{
+	struct characters characters = characters_of(string);
+	char *text = gc_zalloc(4 * characters.count + 1);
 	char *out = text;
 
-	for (size_t i = 0; text && i < length; i++) {
+	for (size_t i = 0; text && i < characters.count; i++) {
 		uint32_t code = 0;
 
-		memcpy(&code, data + i * width, width);
+		memcpy(&code, characters.data + i * characters.width, characters.width);
 		out = put_utf8(out, code);
 	}
 	return text;
+}
+
+static uint64_t hash_string(uint64_t hash, const char *string)
+{
+	struct characters characters = characters_of(string);
+
+	return gc_hash_bytes(hash, characters.data, characters.count * characters.width);
 }
 
 char *gc_python_file(const struct gc_python_frame *place)
@@ -243,4 +266,13 @@ char *gc_python_function(const struct gc_python_frame *place)
 int gc_python_line(const struct gc_python_frame *place)
 {
 	return gc_load(python.code_line)(place->code, (int)(intptr_t)place->instruction);
+}
+
+uint64_t gc_python_hash(uint64_t hash, const struct gc_python_frame *place)
+{
+	const struct layout *layout = gc_load(python.layout);
+
+	hash = hash_string(hash, pointer_at(place->code, layout->code.file));
+	hash = hash_string(hash, pointer_at(place->code, layout->code.name));
+	return gc_hash_word(hash, gc_python_line(place));
 }

@@ -30,6 +30,8 @@ const void *gc_python_mix(const void *frame, size_t count, uint64_t *hash);
 char *gc_python_file(const struct gc_python_frame *place);
 char *gc_python_function(const struct gc_python_frame *place);
 int gc_python_line(const struct gc_python_frame *place);
+/* Mixes in those three, which other code at a reused address does not share. It allocates nothing. */
+uint64_t gc_python_hash(uint64_t hash, const struct gc_python_frame *place);
 
 /* The version of an interpreter whose frames were asked for and cannot be read, or NULL. */
 const char *gc_python_unknown_version(void);

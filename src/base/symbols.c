@@ -100,6 +100,14 @@ static void look_up_module(__typeof__(&gc_dwarf_look_up) look_up, const char *mo
 		look_up(module, offsets, size, add_place, batch);
 }
 
+static const char *module_among(const struct gc_frame **frames, const uintptr_t *pcs, size_t count, uintptr_t bias)
+{
+	for (size_t i = 0; i < count; i++)
+		if (frames[i] && frames[i]->module && pcs[i] - frames[i]->offset == bias)
+			return frames[i]->module;
+	return NULL;
+}
+
 void gc_symbolize(const uintptr_t *pcs, size_t count, const struct gc_frame **frames)
 {
 	__typeof__(&gc_dwarf_look_up) look_up = GC_ELFUTILS(gc_dwarf_look_up);
@@ -107,10 +115,13 @@ void gc_symbolize(const uintptr_t *pcs, size_t count, const struct gc_frame **fr
 
 	for (size_t i = 0; i < count; i++) {
 		struct gc_module module = { 0 };
-		GC_AUTOFREE char *path = gc_module_at(pcs[i], &module) ? gc_module_path(&module) : NULL;
+		bool found = gc_module_at(pcs[i], &module);
+		/* Finding a path can take many system calls. */
+		const char *known = found ? module_among(frames, pcs, i, module.bias) : NULL;
+		GC_AUTOFREE char *path = found && !known ? gc_module_path(&module) : NULL;
 		GC_LOCKED(GC_LOCK_ELFUTILS);
 
-		records[i] = address_record(path, pcs[i] - module.bias);
+		records[i] = address_record(known ? known : path, pcs[i] - module.bias);
 		frames[i] = records[i] ? &records[i]->frame : NULL;
 	}
 

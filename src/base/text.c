@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/map.h"
 #include "base/memory.h"
 
 void gc_vappend(char **text, const char *format, va_list arguments)
@@ -43,6 +44,19 @@ char *gc_format(const char *format, ...)
 	gc_vappend(&text, format, arguments);
 	va_end(arguments);
 	return text;
+}
+
+char *gc_printed(void (*print)(FILE *out, const void *subject), const void *subject)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = gc_allocated(open_memstream(&text, &size));
+
+	if (!out)
+		return NULL;
+	print(out, subject);
+	fclose(out);
+	return gc_allocated(text);
 }
 
 bool gc_starts_with(const char *text, const char *prefix)
@@ -90,6 +104,19 @@ char *gc_trim(char *text)
 	return text + strspn(text, space);
 }
 
+uint64_t gc_hash_bytes(uint64_t hash, const char *bytes, size_t size)
+{
+	uint64_t word;
+
+	for (; size >= sizeof(word); bytes += sizeof(word), size -= sizeof(word)) {
+		memcpy(&word, bytes, sizeof(word));
+		hash = gc_hash_word(hash, word);
+	}
+	word = 0;
+	memcpy(&word, bytes, size);
+	return gc_hash_word(gc_hash_word(hash, word), size);
+}
+
 /* The length of the well-formed character at `text`, or 0. mbrlen would depend on the program's locale. */
 static size_t decode_utf8(const char *text, uint32_t *code)
 {
@@ -127,17 +154,19 @@ static void print_escaped(FILE *out, const char *text, bool escape_controls)
 	}
 }
 
+static void print_valid(FILE *out, const void *text)
+{
+	print_escaped(out, text, false);
+}
+
 char *gc_valid_utf8(const char *text)
 {
-	char *valid = NULL;
-	size_t size;
-	FILE *out = gc_allocated(open_memstream(&valid, &size));
+	const char *rest = text;
+	uint32_t code;
 
-	if (!out)
-		return NULL;
-	print_escaped(out, text, false);
-	fclose(out);
-	return gc_allocated(valid);
+	for (size_t length; *rest && (length = decode_utf8(rest, &code));)
+		rest += length;
+	return *rest ? gc_printed(print_valid, text) : gc_strdup(text);
 }
 
 void gc_print_inert(FILE *out, const char *text)

@@ -9,6 +9,8 @@
 GC_PRINTF(2) void gc_append(char **text, const char *format, ...);
 __attribute__((format(printf, 2, 0))) void gc_vappend(char **text, const char *format, va_list arguments);
 GC_PRINTF(1) char *gc_format(const char *format, ...);
+/* What `print` writes, on the heap. NULL for lack of memory. */
+char *gc_printed(void (*print)(FILE *out, const void *subject), const void *subject);
 
 bool gc_starts_with(const char *text, const char *prefix);
 bool gc_ends_with(const char *text, const char *suffix);
@@ -20,6 +22,9 @@ const char *gc_base_name(const char *path);
 char *gc_skip_byte_order_mark(char *text);
 /* Cuts white space off both ends, in place. */
 char *gc_trim(char *text);
+
+/* For long texts that need not end with a NUL. */
+uint64_t gc_hash_bytes(uint64_t hash, const char *bytes, size_t size);
 
 /* A heap copy in which each byte that is not valid UTF-8 is spelled \xNN. */
 char *gc_valid_utf8(const char *text);

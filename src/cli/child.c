@@ -25,8 +25,9 @@ static int wait_for(pid_t child, const sigset_t *signals)
 	siginfo_t info;
 	int status;
 
-	while (waitpid(child, &status, WNOHANG) != child) {
-		int number = sigwaitinfo(signals, &info);
+	/* Orphans that this process has adopted end here too. */
+	for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) != child;) {
+		int number = ended > 0 ? 0 : sigwaitinfo(signals, &info);
 
 		/* What the terminal sends has reached the whole process group already. */
 		if (number > 0 && number != SIGCHLD && (info.si_code != SI_KERNEL || number == SIGHUP))
@@ -35,15 +36,22 @@ static int wait_for(pid_t child, const sigset_t *signals)
 	return status;
 }
 
-int gc_child_run(char **argv)
+sigset_t gc_child_signals(void)
 {
 	sigset_t signals;
-	sigset_t inherited;
 
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGCHLD);
 	for (size_t i = 0; i < GC_COUNT(passed_signals); i++)
 		sigaddset(&signals, passed_signals[i]);
+	return signals;
+}
+
+int gc_child_run(char **argv)
+{
+	sigset_t signals = gc_child_signals();
+	sigset_t inherited;
+
 	sigprocmask(SIG_BLOCK, &signals, &inherited);
 
 	/* An ignored SIGCHLD would lose the child's status. */

@@ -52,6 +52,10 @@ static bool examine_driver(void)
 	(void)CALL(cuDriverGetVersion, &version);
 	printf("driver        CUDA %d.%d; gpucheck was built for %d.%d\n", version / 1000, version % 1000 / 10,
 	       CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10);
+	if (version > CUDA_VERSION)
+		puts("headers       too old for this driver: a program that uses its newer calls cannot be checked in "
+		     "full;\n"
+		     "              build gpucheck with newer CUDA headers, which scripts/setup fetches");
 	if (failed("devices", "cuInit", CALL(cuInit, 0)) ||
 	    failed("devices", "cuDeviceGetCount", CALL(cuDeviceGetCount, &count)))
 		return false;

@@ -9,12 +9,21 @@
 #include "report/options.h"
 #include "report/print.h"
 
-static void prepend(const char *variable, const char *value)
+static void prepend_to(const char *variable, const char *value)
 {
 	const char *old = getenv(variable);
 	GC_AUTOFREE char *joined = old && *old ? gc_format("%s:%s", value, old) : gc_strdup(value);
 
 	setenv(variable, joined, 1);
+}
+
+/* The preload puts it back into an environment that has lost it. */
+static void prepend(const char *variable, const char *value)
+{
+	GC_AUTOFREE char *reminder = gc_format(GC_RUN_NEEDS_PREFIX "%s", variable);
+
+	prepend_to(variable, value);
+	prepend_to(reminder, value);
 }
 
 static bool prepend_library_path(char *file)

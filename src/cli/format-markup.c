@@ -1,4 +1,5 @@
 /* JUnit XML and the HTML page. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,14 +20,8 @@ static void print_lines(FILE *out, const char *text)
 
 static void print_captured(FILE *out, void (*print)(FILE *, const void *), const void *subject)
 {
-	GC_AUTOFREE char *text = NULL;
-	size_t size;
-	FILE *capture = open_memstream(&text, &size);
+	GC_AUTOFREE char *text = gc_printed(print, subject);
 
-	if (!capture)
-		return;
-	print(capture, subject);
-	fclose(capture);
 	print_lines(out, text);
 }
 
@@ -47,19 +42,29 @@ static void print_attribute(FILE *out, const char *name, const char *value)
 	fputc('"', out);
 }
 
-static void print_test_case(FILE *out, const json_object *finding)
+/* CI systems take two cases with one class and name for the same. `taken` counts those that have been given. */
+static char *unique_case_name(const json_object *finding, const char *class_name, json_object *taken)
+{
+	const char *kernel = gc_json_get_text(finding, "kernel");
+	const char *subject = kernel ? kernel : gc_json_get_text(finding, "api");
+	char *name = gc_format("%s: %s", gc_json_get_text(finding, "rule"), subject ? subject : "");
+	GC_AUTOFREE char *key = gc_format("%s %s", class_name, name);
+	int64_t ordinal = key ? gc_json_tally(taken, key, 1) : 0;
+
+	if (ordinal > 1)
+		gc_append(&name, " #%" PRId64, ordinal);
+	return name;
+}
+
+static void print_test_case(FILE *out, const struct gc_merged *merged, const json_object *finding, json_object *taken)
 {
 	const char *test = gc_json_get_text(finding, "test");
-	const char *kernel = gc_json_get_text(finding, "kernel");
-	const char *api = gc_json_get_text(finding, "api");
-	GC_AUTOFREE char *name = gc_format("%s: %s", gc_json_get_text(finding, "rule"),
-					   kernel ? kernel :
-					   api	  ? api :
-						    "");
-	GC_AUTOFREE char *text = gc_finding_text(finding);
+	const char *class_name = test ? test : "gpucheck";
+	GC_AUTOFREE char *name = unique_case_name(finding, class_name, taken);
+	GC_AUTOFREE char *text = gc_finding_text(merged, finding);
 
 	fputs("<testcase", out);
-	print_attribute(out, "classname", test ? test : "gpucheck");
+	print_attribute(out, "classname", class_name);
 	print_attribute(out, "name", name);
 	fputs(gc_fails(finding) ? "><failure" : "><system-out", out);
 	if (gc_fails(finding)) {
@@ -73,6 +78,7 @@ static void print_test_case(FILE *out, const json_object *finding)
 
 void gc_write_junit(FILE *out, const struct gc_merged *merged)
 {
+	json_object *taken = json_object_new_object();
 	size_t failures = 0;
 
 	GC_JSON_FOREACH(finding, merged->findings)
@@ -82,9 +88,15 @@ void gc_write_junit(FILE *out, const struct gc_merged *merged)
 		"<testsuite name=\"gpucheck\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\">\n",
 		gc_json_length(merged->findings) + 1, failures, gc_merged_trouble(merged) != NULL);
 	GC_JSON_FOREACH(finding, merged->findings)
-		print_test_case(out, finding);
-	fprintf(out, "<testcase classname=\"gpucheck\" name=\"coverage\">%s<system-out>",
-		gc_merged_trouble(merged) ? "<error message=\"findings may be missing\"/>" : "");
+		print_test_case(out, merged, finding, taken);
+	json_object_put(taken);
+	fputs("<testcase classname=\"gpucheck\" name=\"coverage\">", out);
+	if (gc_merged_trouble(merged)) {
+		fputs("<error", out);
+		print_attribute(out, "message", gc_merged_trouble(merged));
+		fputs("/>", out);
+	}
+	fputs("<system-out>", out);
 	print_captured(out, print_summary, merged);
 	fputs("</system-out></testcase>\n</testsuite>\n</testsuites>\n", out);
 }
@@ -128,7 +140,7 @@ void gc_write_html(FILE *out, const struct gc_merged *merged)
 	print_captured(out, print_summary, merged);
 	fputs(page_filters, out);
 	GC_JSON_FOREACH(finding, merged->findings) {
-		GC_AUTOFREE char *text = gc_finding_text(finding);
+		GC_AUTOFREE char *text = gc_finding_text(merged, finding);
 		const char *severity = gc_severity_name(gc_severity_of(finding));
 
 		fprintf(out, "<details class=\"%s\"%s", severity, gc_fails(finding) ? " open" : "");

@@ -5,8 +5,11 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "cli/callers.h"
 #include "cli/output.h"
 #include "report/location.h"
+
+enum { LISTED_CALLERS = 50 };
 
 static json_object *object_in(json_object *parent, const char *key)
 {
@@ -79,15 +82,40 @@ static void add_rule(json_object *rules, const struct gc_rule *rule)
 	set_text(object_in(json, "defaultConfiguration"), "level", gc_severity_name(rule->severity));
 }
 
-static void add_result(json_object *results, const json_object *finding, json_object *fingerprints)
+static void add_related(json_object *related, const json_object *frame, const char *text)
 {
-	json_object *result = gc_json_push(results, json_object_new_object());
+	json_object *location = add_location(related, frame);
+
+	gc_json_set(location, "id", json_object_new_uint64(gc_json_length(related) - 1));
+	set_message(location, "message", text);
+}
+
+static void print_caller(FILE *out, const void *caller)
+{
+	fputs("reached from ", out);
+	gc_print_caller(out, caller, !gc_first_new_visit(caller));
+}
+
+/* Those that are new, or all if none is. Each is placed at the line that calls the finding's function. */
+static void add_callers(json_object *related, const struct gc_caller *callers, bool with_accepted)
+{
+	for (const struct gc_caller *caller = callers; caller && gc_json_length(related) < LISTED_CALLERS;
+	     caller = caller->next) {
+		size_t depth = gc_json_length(caller->path);
+		GC_AUTOFREE char *text = gc_printed(print_caller, caller);
+
+		if (depth && (with_accepted || gc_first_new_visit(caller)))
+			add_related(related, json_object_array_get_idx(caller->path, depth > 1), text);
+	}
+}
+
+static json_object *result_of(const struct gc_merged *merged, const json_object *finding, json_object *fingerprints)
+{
+	json_object *result = json_object_new_object();
 	json_object *related = array_in(result, "relatedLocations");
 	const char *fingerprint = gc_json_get_text(finding, "fingerprint");
-	int64_t ordinal = gc_json_get_number(fingerprints, fingerprint) + 1;
-	GC_AUTOFREE char *unique = gc_format("%s:%" PRId64, fingerprint, ordinal);
+	GC_AUTOFREE char *unique = gc_format("%s:%" PRId64, fingerprint, gc_json_tally(fingerprints, fingerprint, 1));
 
-	gc_json_set(fingerprints, fingerprint, json_object_new_int64(ordinal));
 	set_text(result, "ruleId", gc_json_get_text(finding, "rule"));
 	set_text(result, "level", gc_severity_name(gc_severity_of(finding)));
 	set_message(result, "message", gc_json_get_text(finding, "message"));
@@ -95,18 +123,34 @@ static void add_result(json_object *results, const json_object *finding, json_ob
 	set_text(object_in(result, "partialFingerprints"), "gpucheck/v1", unique);
 	gc_json_set(result, "occurrenceCount",
 		    json_object_new_int64((int64_t)gc_max(gc_json_get_number(finding, "count"), 1)));
-	if (gc_in_baseline(finding))
-		set_text(result, "baselineState", "unchanged");
-	GC_JSON_FOREACH(earlier, gc_json_get(finding, "related")) {
-		const json_object *frame = gc_repository_location(earlier);
+	if (merged->has_baseline)
+		set_text(result, "baselineState", gc_in_baseline(finding) ? "unchanged" : "new");
+	GC_JSON_FOREACH(earlier, gc_json_get(finding, "related"))
+		if (gc_repository_path(gc_repository_location(earlier)))
+			add_related(related, gc_repository_location(earlier), gc_json_get_text(earlier, "what"));
+	if (gc_has_several_visits(gc_callers_of(merged, finding)))
+		add_callers(related, gc_callers_of(merged, finding), gc_in_baseline(finding));
+	return result;
+}
 
-		if (!gc_repository_path(frame))
-			continue;
+static void add_notification(json_object *notifications, const char *level, const char *text)
+{
+	json_object *notification = gc_json_push(notifications, json_object_new_object());
 
-		json_object *location = add_location(related, frame);
-		gc_json_set(location, "id", json_object_new_uint64(earlier_index));
-		set_message(location, "message", gc_json_get_text(earlier, "what"));
-	}
+	set_text(notification, "level", level);
+	set_message(notification, "message", text);
+}
+
+static void add_invocation(json_object *invocations, const struct gc_merged *merged)
+{
+	json_object *invocation = gc_json_push(invocations, json_object_new_object());
+	json_object *notifications = array_in(invocation, "toolExecutionNotifications");
+
+	gc_json_set(invocation, "executionSuccessful", json_object_new_boolean(!gc_merged_trouble(merged)));
+	if (gc_merged_trouble(merged))
+		add_notification(notifications, "error", gc_merged_trouble(merged));
+	GC_JSON_MEMBERS(spot, merged->blind_spots)
+		add_notification(notifications, "note", gc_json_key(spot));
 }
 
 void gc_write_sarif(FILE *out, const struct gc_merged *merged)
@@ -125,13 +169,13 @@ void gc_write_sarif(FILE *out, const struct gc_merged *merged)
 	json_object *rules = array_in(driver, "rules");
 	for (size_t i = 0; i < gc_rule_count(); i++)
 		add_rule(rules, gc_rule_at(i));
-	gc_json_set(gc_json_push(array_in(run, "invocations"), json_object_new_object()), "executionSuccessful",
-		    json_object_new_boolean(!gc_merged_trouble(merged)));
+	add_invocation(array_in(run, "invocations"), merged);
 
 	json_object *results = array_in(run, "results");
 	GC_JSON_FOREACH(finding, merged->findings)
-		add_result(results, finding, fingerprints);
-	fprintf(out, "%s\n", gc_json_serialize(root));
+		gc_json_push(results, result_of(merged, finding, fingerprints));
+	gc_json_print(out, root, 0);
+	fputc('\n', out);
 	json_object_put(fingerprints);
 	json_object_put(root);
 }

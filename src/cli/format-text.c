@@ -1,40 +1,29 @@
-/* The formats that are plain lines: text, GitHub's annotations and suppressions. */
+/* The formats that are plain lines: text and GitHub's annotations. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "cli/callers.h"
 #include "cli/output.h"
 #include "cli/summary.h"
 #include "report/location.h"
 #include "report/print.h"
+#include "report/source.h"
 
-enum { MAX_SOURCE_SIZE = 16 << 20, MAX_SHOWN_LENGTH = 200, LISTED_PROCESSES = 64 };
+enum { LISTED_PROCESSES = 64, LISTED_CALLERS = 50 };
 
 static void print_source_line(FILE *out, const json_object *frame)
 {
 	const char *path = gc_json_get_text(frame, "file");
 	int64_t wanted = gc_json_get_number(frame, "line");
-	struct stat status;
-	size_t size;
-	GC_AUTOFREE char *source = path && stat(path, &status) == 0 && S_ISREG(status.st_mode) ?
-					   gc_read_file(path, MAX_SOURCE_SIZE, &size) :
-					   NULL;
-	char *rest = source;
-	char *line = NULL;
+	const char *recorded = gc_json_get_text(frame, "source");
+	const char *line = recorded ? recorded : gc_source_line(path, wanted);
 
-	for (int64_t number = 1; number <= wanted && (line = strsep(&rest, "\n")); number++)
-		continue;
-	if (!line)
+	if (!path || !line)
 		return;
-	line = gc_trim(line);
-	line[strnlen(line, MAX_SHOWN_LENGTH)] = '\0';
-	for (char *tab = line; (tab = strchr(tab, '\t'));)
-		*tab = ' ';
 	fputs("  at ", out);
 	gc_print_inert(out, gc_repository_path(frame) ? gc_repository_path(frame) : path);
 	fprintf(out, ":%" PRId64 " | ", wanted);
@@ -66,19 +55,27 @@ static void print_processes(FILE *out, const json_object *finding)
 	fputs(gc_in_baseline(finding) ? "; in the baseline\n" : "\n", out);
 }
 
-char *gc_finding_text(const json_object *finding)
-{
-	char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
+struct shown {
+	const json_object *finding;
+	const struct gc_caller *callers;
+};
 
-	if (!out)
-		return NULL;
-	gc_print_finding(out, finding);
-	print_source_line(out, gc_location_of(finding));
-	print_processes(out, finding);
-	fclose(out);
-	return text;
+static void print_in_full(FILE *out, const void *argument)
+{
+	const struct shown *shown = argument;
+
+	gc_print_finding(out, shown->finding);
+	print_source_line(out, gc_location_of(shown->finding));
+	if (gc_has_several_visits(shown->callers)) {
+		fputs("  reached from:\n", out);
+		gc_print_callers(out, "    ", shown->callers, gc_in_baseline(shown->finding), LISTED_CALLERS);
+	}
+	print_processes(out, shown->finding);
+}
+
+char *gc_finding_text(const struct gc_merged *merged, const json_object *finding)
+{
+	return gc_printed(print_in_full, &(struct shown){ finding, gc_callers_of(merged, finding) });
 }
 
 void gc_write_text(FILE *out, const struct gc_merged *merged)
@@ -90,7 +87,7 @@ void gc_write_text(FILE *out, const struct gc_merged *merged)
 	bool colour = isatty(fileno(out)) && !(no_colour && *no_colour);
 
 	GC_JSON_FOREACH(finding, merged->findings) {
-		GC_AUTOFREE char *text = gc_in_baseline(finding) ? NULL : gc_finding_text(finding);
+		GC_AUTOFREE char *text = gc_in_baseline(finding) ? NULL : gc_finding_text(merged, finding);
 		int headline = text ? (int)strcspn(text, "\n") : 0;
 
 		if (text)
@@ -117,7 +114,7 @@ void gc_write_github(FILE *out, const struct gc_merged *merged)
 		const json_object *location = gc_repository_location(finding);
 
 		/* GitHub shows only a few annotations, and notes would crowd out the rest. */
-		if (gc_in_baseline(finding) || (gc_severity_of(finding) == GC_NOTE && !gc_fails(finding)))
+		if (gc_in_baseline(finding) || gc_is_context(finding))
 			continue;
 		fprintf(out, "::%s ", commands[gc_severity_of(finding)]);
 		if (gc_repository_path(location)) {
@@ -129,41 +126,13 @@ void gc_write_github(FILE *out, const struct gc_merged *merged)
 		print_percent_encoded(out, gc_json_get_text(finding, "rule"), "%\r\n:,");
 		fputs("::", out);
 
-		GC_AUTOFREE char *text = gc_finding_text(finding);
+		GC_AUTOFREE char *text = gc_finding_text(merged, finding);
 		print_percent_encoded(out, text ? gc_trim(text) : NULL, "%\r\n");
 		fputc('\n', out);
 	}
-}
-
-/* The narrowest name that outlasts a rebuild. */
-static const char *name_to_suppress(const json_object *finding)
-{
-	const json_object *location = gc_location_of(finding);
-	const char *function = gc_json_get_text(location, "function");
-	const char *path = gc_frame_path(location);
-
-	/* main and <module> are in every stack. */
-	if (function && strcmp(function, "main") != 0 && function[0] != '<')
-		return function;
-	if (gc_json_get_text(finding, "kernel"))
-		return gc_json_get_text(finding, "kernel");
-	return path ? gc_base_name(path) : "*";
-}
-
-void gc_write_suppressions(FILE *out, const struct gc_merged *merged)
-{
-	json_object *written = json_object_new_object();
-
-	GC_JSON_FOREACH(finding, merged->findings) {
-		GC_AUTOFREE char *line =
-			gc_format("%s:^%s$", gc_json_get_text(finding, "rule"), name_to_suppress(finding));
-
-		if (!gc_fails(finding) || !line || gc_json_get(written, line))
-			continue;
-		gc_json_set(written, line, json_object_new_boolean(true));
-		for (const char *c = line; *c; c++)
-			fputc((unsigned char)*c < ' ' ? '*' : *c, out);
-		fputc('\n', out);
-	}
-	json_object_put(written);
+	if (!gc_merged_trouble(merged))
+		return;
+	fputs("::error title=gpucheck::the check is incomplete: ", out);
+	print_percent_encoded(out, gc_merged_trouble(merged), "%\r\n");
+	fputc('\n', out);
 }

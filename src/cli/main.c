@@ -20,6 +20,14 @@ static const struct command {
 	{ "explain", gc_command_explain, "say what a rule means and how to fix its findings" },
 };
 
+/* A job that preloads AddressSanitizer for its program does so for this command too, which keeps what it allocates. */
+GC_EXPORT int gc_skip_leak_check(void) __asm__("__lsan_is_turned_off");
+
+int gc_skip_leak_check(void)
+{
+	return true;
+}
+
 char *gc_installed_file(const char *name)
 {
 	GC_AUTOFREE char *program = realpath("/proc/self/exe", NULL);

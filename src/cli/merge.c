@@ -1,48 +1,53 @@
 #include "cli/merge.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "report/location.h"
+#include "cli/json-reader.h"
 #include "report/options.h"
 #include "report/print.h"
 #include "report/report-file.h"
 #include "report/report.h"
 #include "report/suppressions.h"
 
-enum { MAX_REPORT_SIZE = 256 << 20 };
-
-struct entry {
-	struct gc_map_node node;
-	json_object *finding;
-};
-
 void gc_merged_init(struct gc_merged *merged)
 {
 	*merged = (struct gc_merged){
-		.findings = json_object_new_array(),
+		.ledger = GC_EMPTY_LEDGER,
 		.blind_spots = json_object_new_object(),
 		.suppressions = json_object_new_object(),
-		.index = GC_EMPTY_MAP,
 	};
 }
 
-enum gc_severity gc_severity_of(const json_object *finding)
+static enum gc_severity severity_in(const json_object *finding, const char *key)
 {
-	const char *name = gc_json_get_text(finding, "severity");
+	const char *name = gc_json_get_text(finding, key);
 	enum gc_severity severity = name ? gc_severity_named(name) : 0;
 
 	return severity >= GC_NOTE && severity <= GC_ERROR ? severity : 0;
 }
 
+enum gc_severity gc_severity_of(const json_object *finding)
+{
+	return severity_in(finding, "severity");
+}
+
+enum gc_severity gc_unlowered_severity(const json_object *finding)
+{
+	return gc_max(gc_severity_of(finding), severity_in(finding, "lowered_from"));
+}
+
+bool gc_is_context(const json_object *finding)
+{
+	return gc_unlowered_severity(finding) < gc_min(GC_WARNING, gc_options.fail_on);
+}
+
 bool gc_in_baseline(const json_object *finding)
 {
-	return json_object_get_boolean(gc_json_get(finding, "in_baseline"));
+	return gc_json_get_flag(finding, "in_baseline");
 }
 
 bool gc_fails(const json_object *finding)
@@ -50,44 +55,51 @@ bool gc_fails(const json_object *finding)
 	return gc_severity_of(finding) >= gc_options.fail_on && !gc_in_baseline(finding);
 }
 
-static struct entry *entry_for(struct gc_merged *merged, json_object *finding)
+bool gc_blocks_a_pass(const json_object *finding)
 {
-	uint64_t key = gc_site_key(finding) | 1;
-	struct entry *entry = (struct entry *)gc_map_find(&merged->index, key);
-
-	if (entry || !(entry = gc_zalloc(sizeof(*entry))))
-		return entry;
-
-	GC_AUTOFREE char *fingerprint = gc_format("%016" PRIx64, gc_fingerprint(finding));
-	entry->finding = gc_json_push(merged->findings, json_object_get(finding));
-	gc_json_set(finding, "fingerprint", gc_json_text(fingerprint));
-	gc_json_set(finding, "count", json_object_new_int64(0));
-	gc_json_set(finding, "processes", json_object_new_array());
-	gc_map_insert(&merged->index, &entry->node, key);
-	return entry;
+	return gc_unlowered_severity(finding) >= gc_options.fail_on && !gc_in_baseline(finding);
 }
 
-/* `process` is NULL for a report that is itself merged, whose findings list their own. */
-static void merge_finding(struct gc_merged *merged, json_object *finding, json_object *process)
+struct merging {
+	struct gc_merged *merged;
+	struct gc_site *site; /* once a route of the entry has been kept */
+};
+
+static void merge_route(json_object *finding, const char *test, int64_t count, void *argument)
 {
-	int64_t count = gc_json_get_number(finding, "count");
-	json_object *suppression = merged->suppress ? gc_suppression_for(finding) : NULL;
+	struct merging *merging = argument;
+	json_object *suppression = merging->merged->suppress ? gc_suppression_for(finding, test) : NULL;
 
 	if (suppression) {
 		json_object_int_inc(suppression, count);
 		return;
 	}
 
-	json_object *listed = json_object_get(gc_json_get(finding, "processes"));
-	const struct entry *entry = entry_for(merged, finding);
-	json_object *processes = entry ? gc_json_get(entry->finding, "processes") : NULL;
-	merged->damaged += !entry;
-	json_object_int_inc(entry ? gc_json_get(entry->finding, "count") : NULL, count);
-	if (process)
+	struct gc_position position = gc_ledger_add(&merging->merged->ledger, finding, test);
+	merging->merged->damaged += !position.route;
+	if (position.route) {
+		json_object_int_inc(position.route->count, count);
+		merging->site = position.site;
+	}
+}
+
+/* `process` is NULL for a report that is itself merged, whose findings list their own. */
+static void merge_entry(struct gc_merged *merged, const json_object *entry, json_object *frames, json_object *process)
+{
+	struct merging merging = { .merged = merged };
+
+	gc_for_each_route(entry, frames, merge_route, &merging);
+	if (!merging.site)
+		return;
+	if (!merging.site->processes)
+		merging.site->processes = json_object_new_array_ext(1);
+
+	json_object *processes = merging.site->processes;
+	/* A process that did not finish its report may have several entries for one site. */
+	if (process && json_object_array_get_idx(processes, gc_json_length(processes) - 1) != process)
 		gc_json_push(processes, json_object_get(process));
-	GC_JSON_FOREACH(earlier, listed)
+	GC_JSON_FOREACH(earlier, gc_json_get(entry, "processes"))
 		gc_json_push(processes, json_object_get(earlier));
-	json_object_put(listed);
 }
 
 static void merge_suppressions(struct gc_merged *merged, const json_object *lines)
@@ -134,19 +146,50 @@ static int by_rank(const void *a, const void *b)
 	return compare_numbers(*(json_object *const *)a, *(json_object *const *)b, "rank");
 }
 
+static json_object *entry_for(struct gc_merged *merged, const struct gc_site *site)
+{
+	json_object *entry = gc_site_json(site, merged->frames);
+	GC_AUTOFREE char *fingerprint = gc_format("%016" PRIx64, gc_fingerprint(entry));
+
+	gc_json_set(entry, "fingerprint", gc_json_text(fingerprint));
+	gc_json_set(entry, "in_baseline", json_object_new_boolean(!gc_first_new_caller(site)));
+	if (site->processes)
+		json_object_array_sort(site->processes, by_rank);
+	gc_json_set(entry, "processes", site->processes ? json_object_get(site->processes) : json_object_new_array());
+	merged->has_lowered |= gc_blocks_a_pass(entry) && !gc_fails(entry);
+	return entry;
+}
+
 void gc_merged_finish(struct gc_merged *merged)
 {
 	merge_suppressions(merged, gc_suppressions());
+	merged->findings = json_object_new_array();
+	merged->frames = json_object_new_array();
+	for (const struct gc_site *site = merged->ledger.sites; site; site = site->next)
+		gc_json_push(merged->findings, entry_for(merged, site));
 	json_object_array_sort(merged->findings, worst_first);
-	GC_JSON_FOREACH(finding, merged->findings)
-		json_object_array_sort(gc_json_get(finding, "processes"), by_rank);
 }
 
-const char *gc_merged_trouble(const struct gc_merged *merged)
+const struct gc_caller *gc_callers_of(const struct gc_merged *merged, const json_object *finding)
+{
+	const struct gc_site *site = gc_ledger_site(&merged->ledger, finding);
+
+	return site ? site->callers : NULL;
+}
+
+/* A lowered finding is not among these, since a later baseline or suppression may accept it. */
+static const char *lasting_trouble(const struct gc_merged *merged)
 {
 	if (merged->trouble)
 		return merged->trouble;
 	return merged->damaged ? "a report could not be read" : NULL;
+}
+
+const char *gc_merged_trouble(const struct gc_merged *merged)
+{
+	if (lasting_trouble(merged))
+		return lasting_trouble(merged);
+	return merged->has_lowered ? "a blind spot lowered a failing finding to a note" : NULL;
 }
 
 json_object *gc_merged_json(const struct gc_merged *merged)
@@ -155,6 +198,7 @@ json_object *gc_merged_json(const struct gc_merged *merged)
 
 	gc_json_set(root, "schema", json_object_new_int(GC_REPORT_SCHEMA));
 	gc_json_set(root, "findings", json_object_get(merged->findings));
+	gc_json_set(root, "frames", json_object_get(merged->frames));
 
 	json_object *lines = gc_json_set(root, "suppressions", json_object_new_array());
 	json_object_object_foreach(merged->suppressions, text, line) {
@@ -172,10 +216,15 @@ json_object *gc_merged_json(const struct gc_merged *merged)
 		(void)unused;
 		gc_json_push(spots, gc_json_text(spot));
 	}
-	if (gc_merged_trouble(merged))
-		gc_json_set(root, "trouble", gc_json_text(gc_merged_trouble(merged)));
-	gc_json_set(root, "complete", json_object_new_boolean(!merged->incomplete && !gc_merged_trouble(merged)));
+	if (lasting_trouble(merged))
+		gc_json_set(root, "trouble", gc_json_text(lasting_trouble(merged)));
+	gc_json_set(root, "complete", json_object_new_boolean(!merged->incomplete && !lasting_trouble(merged)));
 	return root;
+}
+
+bool gc_is_baseline(const json_object *report)
+{
+	return gc_json_get_flag(report, "baseline");
 }
 
 /* NULL if it is a report that this version understands. */
@@ -186,7 +235,7 @@ static const char *flaw_in(const json_object *report)
 	if (gc_json_get_number(report, "schema") > GC_REPORT_SCHEMA)
 		return "it is from a newer gpucheck";
 	if (gc_json_get_number(report, "schema") < 1 || !json_object_is_type(findings, json_type_array) ||
-	    !json_object_is_type(gc_json_get(report, "coverage"), json_type_object))
+	    !(gc_is_baseline(report) || json_object_is_type(gc_json_get(report, "coverage"), json_type_object)))
 		return "it is not a gpucheck report";
 	for (size_t i = 0; i < gc_json_length(findings); i++) {
 		const json_object *finding = json_object_array_get_idx(findings, i);
@@ -198,28 +247,18 @@ static const char *flaw_in(const json_object *report)
 	return NULL;
 }
 
-static json_object *read_report(const char *path, const char **flaw)
+json_object *gc_read_report(const char *path)
 {
-	size_t size;
-	GC_AUTOFREE char *text = gc_read_file(path, MAX_REPORT_SIZE, &size);
+	GC_AUTOFREE char *damage = NULL;
+	bool unwritten = gc_ends_with(path, GC_UNWRITTEN_SUFFIX);
+	json_object *report = unwritten ? NULL : gc_read_json(path, &damage);
+	const char *flaw = unwritten ? "its process could not write it" : damage;
 
-	if (!text || gc_ends_with(path, GC_UNWRITTEN_SUFFIX)) {
-		*flaw = text	       ? "its process could not write it" :
-			errno == EFBIG ? "it is larger than 256 MiB" :
-					 strerror(errno);
-		return NULL;
-	}
-
-	json_tokener *parser = json_tokener_new();
-	const char *start = gc_skip_byte_order_mark(text);
-	json_object *report = json_tokener_parse_ex(parser, start, -1);
-	enum json_tokener_error error = json_tokener_get_error(parser);
-
-	*flaw = error == json_tokener_success ? flaw_in(report) : json_tokener_error_desc(error);
-	if (!*flaw && start + json_tokener_get_parse_end(parser) != text + size)
-		*flaw = "there is more after the report; give each report a file of its own";
-	json_tokener_free(parser);
-	return report;
+	if (!flaw && !(flaw = flaw_in(report)))
+		return report;
+	gc_complain("cannot read %s: %s", path, flaw);
+	json_object_put(report);
+	return NULL;
 }
 
 /* Without the command, which would be repeated for every finding. */
@@ -239,27 +278,31 @@ void gc_merge_trouble(struct gc_merged *merged, const char *trouble)
 		merged->trouble = gc_strdup(trouble);
 }
 
-static enum gc_severity merge_report(struct gc_merged *merged, const json_object *report)
+bool gc_merge_report(struct gc_merged *merged, json_object *report)
 {
 	const json_object *coverage = gc_json_get(report, "coverage");
 	const char *trouble = gc_json_get_text(report, "trouble");
-	enum gc_severity highest = trouble ? GC_NEVER : 0;
+	json_object *findings = gc_json_get(report, "findings");
+	bool matters = trouble;
 
 	json_object *process = brief_process(gc_json_get(report, "process"));
 	merged->processes += gc_json_get(coverage, "processes") ? gc_json_get_number(coverage, "processes") : 1;
 	merge_suppressions(merged, gc_json_get(report, "suppressions"));
 	gc_merge_trouble(merged, trouble);
-	merged->incomplete += !trouble && !json_object_get_boolean(gc_json_get(report, "complete"));
+	merged->incomplete += !trouble && !gc_json_get_flag(report, "complete");
 	merged->calls += gc_json_get_number(coverage, "calls");
 	merged->launches += gc_json_get_number(coverage, "launches");
 	GC_JSON_FOREACH(spot, gc_json_get(coverage, "blind_spots"))
 		gc_json_set(merged->blind_spots, json_object_get_string(spot), NULL);
-	GC_JSON_FOREACH(finding, gc_json_get(report, "findings")) {
-		merge_finding(merged, finding, process);
-		highest = gc_max(highest, gc_severity_of(finding));
+	GC_JSON_FOREACH(entry, findings) {
+		merge_entry(merged, entry, gc_json_get(report, "frames"), process);
+		matters |= !gc_is_context(entry);
+		/* The ledger has a copy by now, and there may be many. */
+		json_object_array_put_idx(findings, entry_index, NULL);
 	}
 	json_object_put(process);
-	return highest;
+	json_object_put(report);
+	return matters;
 }
 
 bool gc_is_report_name(const char *name)
@@ -267,16 +310,15 @@ bool gc_is_report_name(const char *name)
 	return gc_ends_with(name, ".json") || gc_ends_with(name, ".json" GC_UNWRITTEN_SUFFIX);
 }
 
-enum gc_severity gc_merge_file(struct gc_merged *merged, const char *path)
+bool gc_merge_file(struct gc_merged *merged, const char *path)
 {
-	const char *flaw;
-	json_object *report = read_report(path, &flaw);
-	enum gc_severity highest = flaw ? GC_NEVER : merge_report(merged, report);
+	json_object *report = gc_read_report(path);
 
-	if (flaw) {
-		gc_complain("cannot read %s: %s", path, flaw);
-		merged->damaged++;
-	}
+	if (report && !gc_is_baseline(report))
+		return gc_merge_report(merged, report);
+	if (report)
+		gc_complain("cannot merge %s: it is a baseline; --format json writes a report", path);
 	json_object_put(report);
-	return highest;
+	merged->damaged++;
+	return true;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/baseline.h"
 #include "cli/cli.h"
 #include "cli/flags.h"
 #include "cli/output.h"
@@ -53,7 +54,7 @@ int gc_command_report(int argc, char **argv)
 		.doc = "Merges reports, from files and from the *.json under directories (default: the report "
 		       "directory).\v"
 		       "The exit status is 2 if there is no report or one cannot be read; else 86 after a failing "
-		       "finding; else 2 if a process's check was incomplete; else 0.\n\nExample: gpucheck report "
+		       "finding; else 2 if the check was incomplete; else 0.\n\nExample: gpucheck report "
 		       "--format sarif --output gpucheck.sarif reports/",
 		.children = children,
 	};
@@ -66,12 +67,12 @@ int gc_command_report(int argc, char **argv)
 	gc_merged_init(&merged);
 	merged.suppress = true;
 	merge_paths(&merged, paths ? paths : (char *[]){ gc_options.report_dir, NULL });
-	gc_merged_finish(&merged);
-	gc_apply_baseline(&merged);
-	if (!merged.processes && !merged.damaged) {
+	if (!merged.processes && !merged.damaged && !merged.trouble) {
 		gc_complain("there is no report there; with the bare preload, set GPUCHECK_REPORT_DIR so that a clean "
 			    "run writes one");
-		return GC_EXIT_TROUBLE;
+		gc_merge_trouble(&merged, "there was no report, so nothing was checked");
 	}
-	return gc_output_write(&merged, true) && !merged.damaged ? gc_findings_status(&merged) : GC_EXIT_TROUBLE;
+	gc_baseline_apply(&merged);
+	gc_merged_finish(&merged);
+	return gc_output_write(&merged, true) ? gc_findings_status(&merged) : GC_EXIT_TROUBLE;
 }

@@ -2,32 +2,34 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "cli/baseline.h"
 #include "cli/child.h"
 #include "cli/cli.h"
+#include "cli/descendants.h"
 #include "cli/environment.h"
 #include "cli/flags.h"
 #include "cli/output.h"
+#include "cli/run-directory.h"
 #include "cli/summary.h"
+#include "report/growing-file.h"
 #include "report/options.h"
 #include "report/print.h"
 #include "report/report-file.h"
-#include "report/trouble.h"
 
 struct run {
 	char **program;
 	char id[17];
 	const char *directory;
-	char *links;
+	char *run_directory;
+	bool left_processes;
 	bool made_directory;
 	bool keeps_reports;
 };
@@ -48,9 +50,7 @@ static bool arrange_reports(struct run *run)
 	if (getrandom(&id, sizeof(id), 0) != sizeof(id))
 		id = getpid();
 	snprintf(run->id, sizeof(run->id), "%012" PRIx64, id & UINT64_C(0xffffffffffff));
-	run->links = gc_format(GC_RUN_LINKS_PREFIX "%s", run->id);
-	if (mkdir(run->links, 0700) != 0)
-		run->links = NULL;
+	run->run_directory = gc_run_directory_open();
 	setenv(GC_RUN_ID_VARIABLE, run->id, 1);
 	setenv(GC_OPTION_PREFIX "REPORT_DIR", run->directory, 1);
 	if (gc_options.suppressions)
@@ -58,29 +58,6 @@ static bool arrange_reports(struct run *run)
 	/* It applies to the run as a whole. In a child it would change what the child's parent does. */
 	unsetenv(GC_OPTION_PREFIX "EXIT_CODE");
 	return true;
-}
-
-/* Reports with findings that are not where the run will look. One that is gone counts as unreadable. */
-static void collect_strays(const struct run *run, struct gc_merged *merged)
-{
-	DIR *links = run->links ? opendir(run->links) : NULL;
-
-	if (!links)
-		return;
-	for (const struct dirent *link; (link = readdir(links));) {
-		GC_AUTOFREE char *expected = gc_format("%s/%s", run->directory, link->d_name);
-		char target[PATH_MAX] = "";
-
-		if (readlinkat(dirfd(links), link->d_name, target, sizeof(target) - 1) <= 0)
-			continue;
-		if (gc_starts_with(link->d_name, GC_TROUBLE_LINK_PREFIX))
-			gc_merge_trouble(merged, target);
-		else if (access(expected, F_OK) != 0)
-			gc_merge_file(merged, target);
-		unlinkat(dirfd(links), link->d_name, 0);
-	}
-	closedir(links);
-	rmdir(run->links);
 }
 
 static void collect(struct run *run, struct gc_merged *merged)
@@ -93,13 +70,16 @@ static void collect(struct run *run, struct gc_merged *merged)
 		GC_AUTOFREE struct dirent *file = files[i];
 		GC_AUTOFREE char *path = gc_format("%s/%s", run->directory, file->d_name);
 
-		if (!gc_starts_with(file->d_name, prefix) || !gc_is_report_name(path))
+		if (!gc_starts_with(file->d_name, prefix))
 			continue;
-		if (gc_merge_file(merged, path) >= gc_min(GC_WARNING, gc_options.fail_on) ||
-		    gc_options.report_dir_given)
+		if (!gc_is_report_name(path)) {
+			if (gc_ends_with(path, GC_SPARE_SUFFIX) && !run->left_processes)
+				unlink(path);
+		} else if (gc_merge_file(merged, path) || gc_options.report_dir_given) {
 			run->keeps_reports = true;
-		else
+		} else {
 			unlink(path);
+		}
 	}
 	if (run->made_directory && !gc_options.report_dir_given)
 		rmdir(run->directory);
@@ -117,13 +97,7 @@ static int conclude(const struct run *run, const struct gc_merged *merged, int s
 		gc_complain("reports are in %s", run->directory);
 	if (status)
 		return gc_child_mirror(status);
-	if (merged->damaged || !written)
-		return GC_EXIT_TROUBLE;
-	if (!merged->processes && !merged->trouble && !gc_options.allow_no_gpu) {
-		gc_complain("no process reached a GPU API, so nothing was checked; --allow-no-gpu accepts that");
-		return GC_EXIT_TROUBLE;
-	}
-	return gc_findings_status(merged);
+	return written ? gc_findings_status(merged) : GC_EXIT_TROUBLE;
 }
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -159,13 +133,20 @@ int gc_command_run(int argc, char **argv)
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &run);
 	if (!gc_flags_apply() || !gc_output_prepare() || !gc_arrange_preload() || !arrange_reports(&run))
 		return GC_EXIT_TROUBLE;
+	gc_descendants_adopt();
 
 	int status = gc_child_run(run.program);
 	static struct gc_merged merged;
 	gc_merged_init(&merged);
-	collect_strays(&run, &merged);
+	/* Once more, for a process that could not read the file. */
+	merged.suppress = true;
+	run.left_processes = gc_descendants_wait(&merged);
+	gc_run_directory_close(run.run_directory, run.directory, &merged);
 	collect(&run, &merged);
+	if (!merged.processes && !merged.damaged && !gc_options.allow_no_gpu)
+		gc_merge_trouble(&merged,
+				 "no process reached a GPU API, so nothing was checked; --allow-no-gpu accepts that");
+	gc_baseline_apply(&merged);
 	gc_merged_finish(&merged);
-	gc_apply_baseline(&merged);
 	return conclude(&run, &merged, status);
 }

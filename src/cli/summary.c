@@ -4,21 +4,15 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "report/location.h"
-#include "report/options.h"
+#include "cli/callers.h"
 #include "report/print.h"
 
-enum { SHOWN_NOTES = 3 };
-
-static bool is_quiet_note(const json_object *finding)
-{
-	return gc_severity_of(finding) == GC_NOTE && gc_options.fail_on > GC_NOTE;
-}
+enum { SHOWN_NOTES = 3, SHOWN_CALLERS = 10 };
 
 /* What was left over at exit has no part in a failure. */
-static bool is_context(const json_object *finding)
+static bool explains_a_failure(const json_object *finding)
 {
-	return is_quiet_note(finding) && !gc_matches_any((const char *const[]){ "leak", "idle-context", NULL },
+	return gc_is_context(finding) && !gc_matches_any((const char *const[]){ "leak", "idle-context", NULL },
 							 gc_json_get_text(finding, "rule"));
 }
 
@@ -27,9 +21,9 @@ void gc_print_last_notes(FILE *out, const struct gc_merged *merged)
 	size_t left = 0;
 
 	GC_JSON_FOREACH(finding, merged->findings)
-		left += is_context(finding);
+		left += explains_a_failure(finding);
 	GC_JSON_FOREACH(finding, merged->findings)
-		if (is_context(finding) && left-- <= SHOWN_NOTES)
+		if (explains_a_failure(finding) && left-- <= SHOWN_NOTES)
 			gc_print_finding(out, finding);
 }
 
@@ -59,6 +53,19 @@ static void print_rule_line(FILE *out, const json_object *group)
 	fputc('\n', out);
 }
 
+/* Which they are, where the rule's line leaves it open. With a baseline, the processes have printed old ones too. */
+static void print_callers(FILE *out, const struct gc_merged *merged, const json_object *group)
+{
+	size_t shown = 0;
+
+	GC_JSON_FOREACH(finding, group) {
+		const struct gc_caller *callers = shown < SHOWN_CALLERS ? gc_callers_of(merged, finding) : NULL;
+
+		if (merged->has_baseline || gc_has_several_visits(callers))
+			shown += gc_print_callers(out, "gpucheck:     ", callers, false, SHOWN_CALLERS);
+	}
+}
+
 static void print_rule_lines(FILE *out, const struct gc_merged *merged, enum gc_severity severity)
 {
 	json_object *groups = json_object_new_object();
@@ -66,7 +73,7 @@ static void print_rule_lines(FILE *out, const struct gc_merged *merged, enum gc_
 	GC_JSON_FOREACH(finding, merged->findings) {
 		const char *rule = gc_json_get_text(finding, "rule");
 
-		if (gc_severity_of(finding) != severity || is_quiet_note(finding) || gc_in_baseline(finding))
+		if (gc_severity_of(finding) != severity || gc_is_context(finding) || gc_in_baseline(finding))
 			continue;
 		if (!gc_json_get(groups, rule))
 			gc_json_set(groups, rule, json_object_new_array());
@@ -75,6 +82,7 @@ static void print_rule_lines(FILE *out, const struct gc_merged *merged, enum gc_
 	json_object_object_foreach(groups, rule, group) {
 		(void)rule;
 		print_rule_line(out, group);
+		print_callers(out, merged, group);
 	}
 	json_object_put(groups);
 }
@@ -117,9 +125,9 @@ void gc_print_summary(FILE *out, const struct gc_merged *merged)
 	print_suppressions(out, merged);
 	if (merged->damaged)
 		fprintf(out, "gpucheck: %zu of the reports could not be read\n", merged->damaged);
-	if (merged->trouble) {
+	if (gc_merged_trouble(merged)) {
 		fputs("gpucheck: the check is incomplete: ", out);
-		gc_print_inert(out, merged->trouble);
+		gc_print_inert(out, gc_merged_trouble(merged));
 		fputc('\n', out);
 	}
 	if (merged->incomplete) {

@@ -1,10 +1,9 @@
 #include "cuda/driver.h"
 
+#include "cuda/newer-calls.h"
 #include "launch/common-rules.h"
-#include "report/coverage.h"
 
 static void *exported[GC_API_COUNT];
-static atomic_bool history_has_gap;
 
 static CUresult missing_entry(void)
 {
@@ -19,6 +18,8 @@ struct gc_library gc_driver = {
 	.count = GC_API_COUNT,
 	.targets = gc_driver_targets,
 	.exported = exported,
+	.prefix = "cu",
+	.watch_unknown = gc_watch_newer_call,
 };
 GC_REGISTER_LIBRARY(gc_driver);
 
@@ -30,16 +31,7 @@ const char *gc_result_name(CUresult result)
 	return name ? name : "an unknown error";
 }
 
-void gc_history_has_gap(const char *name)
-{
-	history_has_gap = true;
-	gc_blind_spot(
-		"the driver has a newer %s than this build knows, so findings that rest on a handle's history are "
-		"notes; build gpucheck with newer CUDA headers",
-		name);
-}
-
 enum gc_severity gc_history_ceiling(void)
 {
-	return gc_ceiling_for_records(history_has_gap);
+	return gc_ceiling_for_records(gc_newer_call_was_used());
 }

@@ -28,7 +28,5 @@ extern struct gc_library gc_driver;
 
 const char *gc_result_name(CUresult result);
 
-/* The program holds an entry point that is newer than this build and changes state that gpucheck tracks. */
-void gc_history_has_gap(const char *name);
-/* GC_NOTE once that has happened, for findings that rest on having seen every call; otherwise GC_ERROR. */
+/* For findings that rest on having seen every call: GC_ERROR, or GC_LOWERED once one may have gone unseen. */
 enum gc_severity gc_history_ceiling(void);

@@ -5,7 +5,7 @@
 
 enum gc_severity gc_ceiling_for_records(bool has_gap)
 {
-	return has_gap || gc_allocation_failures() || gc_skipped_a_call ? GC_NOTE : GC_ERROR;
+	return has_gap || gc_allocation_failures() || gc_skipped_a_call ? GC_LOWERED : GC_ERROR;
 }
 
 GC_RULE(cross_device_launch) = {

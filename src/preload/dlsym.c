@@ -19,6 +19,18 @@ void *gc_libc_dlsym(void *handle, const char *name)
 	return gc_load(libc_dlsym)(handle, name);
 }
 
+void *gc_next_symbol(void **cache, const char *name)
+{
+	if (gc_load(*cache))
+		return gc_load(*cache);
+
+	void *symbol = gc_libc_dlsym(RTLD_NEXT, name);
+	if (!symbol)
+		dlerror();
+	gc_store(*cache, symbol);
+	return symbol;
+}
+
 static gc_dlsym_function *next_dlsym(void)
 {
 	static gc_dlsym_function *_Atomic next;
@@ -38,7 +50,7 @@ static bool should_wrap(struct gc_library *library, const struct gc_entry *entry
 static void *look_up_entry(void *handle, const char *name)
 {
 	uintptr_t caller = (uintptr_t)__builtin_return_address(0);
-	struct gc_library *library;
+	struct gc_library *library = NULL;
 	const struct gc_entry *entry = gc_entry_named(name, &library);
 	void *answer = next_dlsym()(handle, name);
 
@@ -60,12 +72,27 @@ static void *look_up_entry(void *handle, const char *name)
 	return answer;
 }
 
+/* Also reached by a jump. */
+static void *look_up_unknown(void *handle, const char *name)
+{
+	struct gc_library *library = gc_library_claiming(name);
+	void *answer = next_dlsym()(handle, name);
+
+	if (!answer && handle == RTLD_DEFAULT)
+		answer = gc_symbol_for_caller(name, (uintptr_t)__builtin_return_address(0));
+	if (!answer)
+		return next_dlsym()(handle, name);
+	return answer == gc_library_symbol(library, name) ? library->watch_unknown(name, answer) : answer;
+}
+
 gc_dlsym_function *gc_route_dlsym(void *handle, const char *name)
 {
 	struct gc_library *library;
 
 	/* RTLD_NEXT comes from another interposer, which must get just what follows it. */
-	if (handle != RTLD_NEXT && name && gc_entry_named(name, &library))
+	if (handle == RTLD_NEXT || !name)
+		return next_dlsym();
+	if (gc_entry_named(name, &library))
 		return look_up_entry;
-	return next_dlsym();
+	return gc_library_claiming(name) ? look_up_unknown : next_dlsym();
 }

@@ -28,8 +28,10 @@ static bool bind_to(struct gc_library *library, void *handle)
 		found |= next || exported;
 	}
 	dlerror();
-	if (handle)
+	if (handle) {
+		gc_store(library->handle, handle);
 		gc_store(library->bound, true);
+	}
 	return found;
 }
 
@@ -67,17 +69,48 @@ static const struct gc_entry *search(const struct gc_library *library, const cha
 	return NULL;
 }
 
+static size_t library_count(void)
+{
+	return ((uintptr_t)gc_libraries_stop - (uintptr_t)gc_libraries_start) / sizeof(void *);
+}
+
 const struct gc_entry *gc_entry_named(const char *name, struct gc_library **library)
 {
-	size_t count = ((uintptr_t)gc_libraries_stop - (uintptr_t)gc_libraries_start) / sizeof(void *);
-
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < library_count(); i++) {
 		const struct gc_entry *entry = search(*library = gc_libraries_start[i], name);
 
 		if (entry)
 			return entry;
 	}
 	return NULL;
+}
+
+static bool has_prefix(const char *name, const char *prefix)
+{
+	while (*prefix && *prefix == *name)
+		prefix++, name++;
+	return !*prefix && *name >= 'A' && *name <= 'Z';
+}
+
+struct gc_library *gc_library_claiming(const char *name)
+{
+	for (size_t i = 0; i < library_count(); i++) {
+		struct gc_library *library = gc_libraries_start[i];
+
+		if (library->prefix && has_prefix(name, library->prefix) && !search(library, name))
+			return library;
+	}
+	return NULL;
+}
+
+void *gc_library_symbol(struct gc_library *library, const char *name)
+{
+	void *symbol = gc_library_bind(library) && gc_load(library->handle) ?
+			       gc_libc_dlsym(gc_load(library->handle), name) :
+			       NULL;
+
+	dlerror();
+	return symbol;
 }
 
 const struct gc_entry *gc_entry_at(const struct gc_library *library, const void *address, const char *hint)

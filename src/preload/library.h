@@ -15,7 +15,11 @@ struct gc_library {
 	void **targets;	 /* where each wrapper forwards to: the library, or a later preload. Untouched if it has none */
 	void **exported; /* the library's own addresses */
 	void (*on_lookup)(void); /* after dlsym has given the program one of its entries; may be NULL */
+	/* For names that start with `prefix` and a capital, but have no entry: returns what dlsym is to give. */
+	const char *prefix; /* may be NULL */
+	void *(*watch_unknown)(const char *name, void *address);
 	bool bound;
+	void *handle;
 };
 
 #define GC_REGISTER_LIBRARY(library) \
@@ -29,6 +33,11 @@ bool gc_library_bind_at(struct gc_library *library, uintptr_t address);
 
 /* The registered entry of exactly this name, or NULL. Takes no lock and allocates nothing. */
 const struct gc_entry *gc_entry_named(const char *name, struct gc_library **library);
+
+/* The library whose prefix this name has, if it is not an entry's. Takes no lock and allocates nothing. */
+struct gc_library *gc_library_claiming(const char *name);
+/* What the library exports under any name, or NULL, also if the program has not loaded it. Clears dlerror. */
+void *gc_library_symbol(struct gc_library *library, const char *name);
 
 /* The entry that the library exports at `address`, or NULL. Among aliases, `hint` is the start of the name wanted. */
 const struct gc_entry *gc_entry_at(const struct gc_library *library, const void *address, const char *hint);

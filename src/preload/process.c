@@ -9,11 +9,13 @@
 #include "base/memory.h"
 #include "base/stack.h"
 #include "preload/dlsym.h"
+#include "preload/inheritance.h"
 #include "preload/thread.h"
 #include "report/options.h"
 #include "report/print.h"
 #include "report/report-file.h"
 #include "report/report.h"
+#include "report/stderr.h"
 #include "report/trouble.h"
 
 /* Held back until the first GPU call, so that the other programs of a job stay quiet. */
@@ -30,6 +32,7 @@ static void restart_in_child(void)
 {
 	final_check = NULL;
 	gc_unlock_all_in_child();
+	gc_stderr_restart();
 	gc_threads_restart();
 	gc_report_restart();
 }
@@ -74,9 +77,10 @@ static void complain_of_memory(void)
 
 static void start(void)
 {
-	gc_notice_closed_stderr();
+	gc_stderr_start();
 	gc_on_allocation_failure = complain_of_memory;
 	option_complaints = gc_options_load();
+	gc_inheritance_start();
 	gc_process_guard_forks();
 	on_exit(finish, NULL);
 }

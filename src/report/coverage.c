@@ -11,6 +11,8 @@
 
 enum { MAX_BLIND_SPOTS = 64 };
 
+void (*gc_find_late_blind_spots)(void);
+
 static struct gc_counters *all_counters;
 static char *blind_spots[MAX_BLIND_SPOTS];
 static size_t blind_spot_count;
@@ -49,9 +51,12 @@ void gc_blind_spot(const char *format, ...)
 json_object *gc_coverage_json(void)
 {
 	json_object *coverage = json_object_new_object();
+	void (*find_late)(void) = gc_load(gc_find_late_blind_spots);
 	const char *python = gc_python_unknown_version();
 	struct gc_counters total = { 0 };
 
+	if (find_late)
+		find_late();
 	if (gc_elfutils_error())
 		gc_blind_spot(
 			"stacks have no names or source lines, and cubins are unread; install elfutils' libdw (%s)",

@@ -26,6 +26,8 @@ GC_INLINE void gc_count_at(uint64_t *counter)
 void gc_coverage_add_counters(struct gc_counters *counters);
 /* Each distinct text is kept once. It says what is unseen and, where there is one, the remedy. */
 GC_PRINTF(1) void gc_blind_spot(const char *format, ...);
+/* If set, it is called before each save, for what cannot call gc_blind_spot when it happens. */
+extern void (*gc_find_late_blind_spots)(void);
 
 json_object *gc_coverage_json(void);
 /* In a forked child, whose report counts only its own calls. */

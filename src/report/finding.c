@@ -8,10 +8,8 @@
 #include "base/text.h"
 #include "report/deliberate.h"
 #include "report/frames.h"
-#include "report/location.h"
 #include "report/options.h"
 #include "report/report.h"
-#include "report/suppressions.h"
 #include "report/testing.h"
 
 struct related {
@@ -22,12 +20,15 @@ struct related {
 struct gc_finding {
 	const struct gc_rule *rule;
 	enum gc_severity severity;
+	enum gc_severity unlowered; /* what that would be without a blind spot */
 	const char *api;
 	struct gc_subject subject;
 	const struct gc_stack *stack;
+	const struct gc_stack *origin;
 	bool is_here;	     /* the stack is the calling thread's */
 	uint64_t occurrence; /* the same for a repeat with the very same stacks, in the same test */
 	char *test;
+	bool in_fixture;
 	char *kernel;
 	char *message;
 	char *fix;
@@ -38,9 +39,10 @@ struct gc_finding {
 
 static uint64_t occurrence_key(const struct gc_finding *finding, const char *test)
 {
-	uint64_t key = gc_hash_text(gc_hash_word((uintptr_t)finding->rule, finding->severity), finding->subject.kernel);
+	uint64_t key = gc_hash_word(gc_hash_word((uintptr_t)finding->rule, finding->severity), finding->unlowered);
 
-	key = gc_hash_word(gc_hash_text(key, test), (uintptr_t)finding->stack);
+	key = gc_hash_word(gc_hash_text(gc_hash_text(key, finding->subject.kernel), test), finding->in_fixture);
+	key = gc_hash_word(gc_hash_word(key, (uintptr_t)finding->stack), (uintptr_t)finding->origin);
 	return finding->is_here ? gc_hash_word(key, gc_python_stack_hash()) : key;
 }
 
@@ -57,11 +59,14 @@ bool gc_would_be_seen(const struct gc_rule *rule)
 
 /* `stack` points to the finding's stack, or is NULL for the calling thread's. */
 static struct gc_finding *find(struct gc_check *check, const struct gc_rule *rule, enum gc_severity ceiling,
-			       const struct gc_stack *const *stack)
+			       const struct gc_stack *const *stack, const struct gc_stack *origin)
 {
+	enum gc_severity severity = gc_min(severity_of(rule), ceiling);
 	struct gc_finding draft = {
 		.rule = rule,
-		.severity = gc_min(severity_of(rule), ceiling),
+		.severity = severity == GC_LOWERED ? GC_NOTE : severity,
+		.unlowered = severity == GC_LOWERED ? severity_of(rule) : severity,
+		.origin = origin,
 		.api = check->api,
 		.subject.device = -1,
 	};
@@ -78,7 +83,7 @@ static struct gc_finding *find(struct gc_check *check, const struct gc_rule *rul
 	draft.stack = stack ? *stack : gc_stack_here();
 	draft.is_here = !stack;
 
-	GC_AUTOFREE char *test = draft.is_here ? gc_current_test() : NULL;
+	GC_AUTOFREE char *test = draft.is_here ? gc_current_test(&draft.in_fixture) : NULL;
 	draft.occurrence = occurrence_key(&draft, test);
 	if (gc_report_count_repeat(draft.occurrence))
 		return NULL;
@@ -87,7 +92,7 @@ static struct gc_finding *find(struct gc_check *check, const struct gc_rule *rul
 	if (!finding)
 		return NULL;
 	*finding = draft;
-	finding->test = gc_strdup(test);
+	finding->test = test && *test ? gc_strdup(test) : NULL;
 	finding->kernel = gc_readable_name(draft.subject.kernel);
 	finding->data = json_object_new_object();
 	return finding;
@@ -95,17 +100,23 @@ static struct gc_finding *find(struct gc_check *check, const struct gc_rule *rul
 
 struct gc_finding *gc_find(struct gc_check *check, const struct gc_rule *rule)
 {
-	return find(check, rule, GC_ERROR, NULL);
+	return find(check, rule, GC_ERROR, NULL, NULL);
 }
 
 struct gc_finding *gc_find_at_most(struct gc_check *check, const struct gc_rule *rule, enum gc_severity ceiling)
 {
-	return find(check, rule, ceiling, NULL);
+	return find(check, rule, ceiling, NULL, NULL);
+}
+
+struct gc_finding *gc_find_for(struct gc_check *check, const struct gc_rule *rule, enum gc_severity ceiling,
+			       const struct gc_stack *origin)
+{
+	return find(check, rule, ceiling, NULL, origin);
 }
 
 struct gc_finding *gc_find_at(struct gc_check *check, const struct gc_rule *rule, const struct gc_stack *stack)
 {
-	return find(check, rule, GC_ERROR, &stack);
+	return find(check, rule, GC_ERROR, &stack, NULL);
 }
 
 const char *gc_kernel_of(const struct gc_finding *finding)
@@ -188,13 +199,15 @@ static const char *fix_of(const struct gc_finding *finding)
 	return finding->rule->fix;
 }
 
-static json_object *finding_json(const struct gc_finding *finding)
+static json_object *finding_json(struct gc_finding *finding)
 {
 	json_object *json = json_object_new_object();
 	int device = finding->subject.device;
 
 	gc_json_set(json, "rule", gc_json_text(finding->rule->id));
 	gc_json_set(json, "severity", gc_json_text(gc_severity_name(finding->severity)));
+	if (finding->unlowered != finding->severity)
+		gc_json_set(json, "lowered_from", gc_json_text(gc_severity_name(finding->unlowered)));
 	gc_json_set(json, "count", json_object_new_int64(1));
 	gc_json_set(json, "api", gc_json_text(finding->api));
 	gc_json_set(json, "message", gc_json_text(finding->message ? finding->message : finding->rule->summary));
@@ -202,11 +215,15 @@ static json_object *finding_json(const struct gc_finding *finding)
 	gc_json_set(json, "kernel", gc_json_text(finding->kernel));
 	gc_json_set(json, "device", device >= 0 ? json_object_new_int(device) : NULL);
 	gc_json_set(json, "test", gc_json_text(finding->test));
+	if (finding->in_fixture)
+		gc_json_set(json, "in_fixture", json_object_new_boolean(true));
 	gc_json_set(json, "launch", launch_json(&finding->subject));
-	gc_json_set(json, "data", json_object_get(finding->data));
+	gc_json_set(json, "data", finding->data);
+	finding->data = NULL;
 	gc_json_set(json, "stack", gc_stack_json(finding->stack, finding->kernel));
 	gc_json_set(json, "python_stack", finding->is_here ? gc_python_stack_json() : NULL);
-	gc_json_set(json, "location", json_object_get(gc_location_of(json)));
+	if (finding->origin)
+		gc_json_set(json, "origin_stack", gc_stack_json(finding->origin, finding->kernel));
 	return json;
 }
 
@@ -216,21 +233,18 @@ static void publish(void *argument)
 	uint64_t failures = gc_allocation_failures();
 	json_object *json = finding_json(finding);
 
-	/* With parts missing it could not be read back or suppressed. The report says that memory was short. */
-	if (gc_allocation_failures() != failures) {
-		json_object_put(json);
-		return;
-	}
-
-	json_object *suppression = gc_suppression_for(json);
-	if (suppression || gc_is_deliberate(json)) {
+	if (gc_is_deliberate(json)) {
 		finding->severity = GC_OFF;
-		gc_report_ignore(finding->occurrence, suppression);
+		gc_report_ignore(finding->occurrence);
 		json_object_put(json);
 		return;
 	}
 	gc_json_set(json, "related", related_json(finding));
-	gc_report_add(json, finding->severity, gc_site_key(json), finding->occurrence);
+	/* With parts missing it could not be read back or suppressed. The report says that memory was short. */
+	if (gc_allocation_failures() != failures)
+		json_object_put(json);
+	else if (!gc_report_add(json, finding->severity, finding->unlowered, finding->occurrence))
+		finding->severity = GC_OFF;
 }
 
 void gc_submit(struct gc_finding *finding)

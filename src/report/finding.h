@@ -54,6 +54,9 @@ GC_COLD struct gc_finding *gc_find(struct gc_check *check, const struct gc_rule 
 /* The same with weaker evidence, which no option raises above `ceiling`. */
 GC_COLD struct gc_finding *gc_find_at_most(struct gc_check *check, const struct gc_rule *rule,
 					   enum gc_severity ceiling);
+/* The same for one of several things that a call uses, such as a graph's nodes, told apart by where each was made. */
+GC_COLD struct gc_finding *gc_find_for(struct gc_check *check, const struct gc_rule *rule, enum gc_severity ceiling,
+				       const struct gc_stack *origin);
 
 /* The same as gc_find, about an earlier call with this stack, which may be NULL. */
 GC_COLD struct gc_finding *gc_find_at(struct gc_check *check, const struct gc_rule *rule, const struct gc_stack *stack);

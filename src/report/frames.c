@@ -106,23 +106,7 @@ uint64_t gc_python_stack_hash(void)
 
 	for (size_t depth = 0; frame && depth < GC_STACK_MAX_DEPTH; depth++) {
 		frame = gc_python_step(frame, &place);
-		hash = gc_hash_word(gc_hash_word(hash, (uintptr_t)place.code), (uintptr_t)place.instruction);
-	}
-	return hash;
-}
-
-uint64_t gc_hash_call_site(uint64_t hash, const json_object *stack)
-{
-	GC_JSON_FOREACH(frame, stack) {
-		/* By line where possible, since the compiler may have unrolled or inlined one call into several. */
-		if (gc_json_get_text(frame, "file"))
-			return gc_hash_word(gc_hash_text(hash, gc_json_get_text(frame, "file")),
-					    gc_json_get_number(frame, "line"));
-		hash = gc_hash_text(hash, gc_json_get_text(frame, "module"));
-		hash = gc_hash_text(hash, gc_json_get_text(frame, "offset"));
-		/* A nameless frame may be a stripped static runtime, which all call sites share. */
-		if (gc_json_get_text(frame, "function"))
-			break;
+		hash = gc_python_hash(hash, &place);
 	}
 	return hash;
 }

@@ -15,9 +15,6 @@ json_object *gc_python_stack_json(void);
 /* Differs between Python stacks, at little cost. 0 if there is none. */
 uint64_t gc_python_stack_hash(void);
 
-/* Mixes the call site of an array of frames into `hash`. */
-uint64_t gc_hash_call_site(uint64_t hash, const json_object *stack);
-
 /* Demangled and immortal, or NULL. */
 const char *gc_function_at(uintptr_t pc);
 /* Whether symbols show that this code is not part of a runtime or driver. */

@@ -1,54 +1,15 @@
 #include "report/location.h"
 
-#include "base/map.h"
+#include <string.h>
+
+#include "base/memory.h"
 #include "base/text.h"
-#include "report/frames.h"
-
-static const char *const foreign_paths[] = {
-	"*/site-packages/*",
-	"*/dist-packages/*",
-	"*/lib/python3*",
-	"*/lib64/python3*",
-	"<*>",
-	"/usr/include/*",
-	"/usr/lib/*",
-	"/usr/lib64/*",
-	"/lib/*",
-	"/lib64/*",
-	"/usr/local/cuda*",
-	"*/targets/*-linux/include/*",
-	"*/torchinductor_*",
-	"*/include/sycl/*",
-	"*/include/CL/*",
-	NULL,
-};
-static const char *const foreign_modules[] = {
-	"python",   "python3*",		  "libpython*", "libffi*",   "libc.so*",   "libstdc++*",   "libtorch*",
-	"libc10*",  "libcublas*",	  "libcudnn*",	"libcufft*", "libcurand*", "libcusolver*", "libcusparse*",
-	"libnccl*", "__triton_launcher*", NULL,
-};
-
-static bool is_foreign_module(const char *path)
-{
-	return gc_matches_any(foreign_paths, path) || gc_matches_any(foreign_modules, gc_base_name(path));
-}
-
-const char *gc_frame_path(const json_object *frame)
-{
-	const char *file = gc_json_get_text(frame, "file");
-
-	return file ? file : gc_json_get_text(frame, "module");
-}
 
 static json_object *first_own_frame(const json_object *stack)
 {
-	GC_JSON_FOREACH(frame, stack) {
-		const char *module = gc_json_get_text(frame, "module");
-		const char *file = gc_json_get_text(frame, "file");
-
-		if (file && !gc_matches_any(foreign_paths, file) && !(module && is_foreign_module(module)))
+	GC_JSON_FOREACH(frame, stack)
+		if (gc_shared_frame(frame)->is_own && gc_json_get_text(frame, "file"))
 			return frame;
-	}
 	return NULL;
 }
 
@@ -67,16 +28,29 @@ static uint64_t hash_subject(const json_object *finding)
 	return gc_hash_text(gc_hash_text(0, gc_json_get_text(finding, "rule")), gc_json_get_text(finding, "kernel"));
 }
 
-uint64_t gc_site_key(const json_object *finding)
+static uint64_t hash_call_site(uint64_t hash, const json_object *stack)
 {
-	const json_object *location = gc_location_of(finding);
-	uint64_t key = gc_hash_text(hash_subject(finding), gc_json_get_text(finding, "severity"));
-
-	key = gc_hash_word(gc_hash_text(key, gc_json_get_text(location, "file")), gc_json_get_number(location, "line"));
-	return gc_hash_call_site(key, gc_json_get(finding, "stack"));
+	GC_JSON_FOREACH(frame, stack) {
+		hash = gc_hash_word(hash, gc_shared_frame(frame)->place);
+		/* A nameless frame may be a stripped static runtime, which all call sites share. */
+		if (gc_json_get_text(frame, "file") || gc_json_get_text(frame, "function"))
+			return hash;
+	}
+	return hash;
 }
 
-/* Baselines and code scanning keep these, so what goes into one must not change. */
+uint64_t gc_site_key(const json_object *finding)
+{
+	json_object *origin = gc_origin_path(finding);
+	uint64_t key = gc_hash_text(hash_subject(finding), gc_json_get_text(finding, "severity"));
+
+	key = gc_hash_path(gc_hash_text(key, gc_json_get_text(finding, "lowered_from")), origin);
+	json_object_put(origin);
+	return hash_call_site(gc_hash_word(key, gc_shared_frame(gc_location_of(finding))->place),
+			      gc_json_get(finding, "stack"));
+}
+
+/* Code scanning keeps these, so what goes into one must not change. */
 uint64_t gc_fingerprint(const json_object *finding)
 {
 	const json_object *location = gc_location_of(finding);
@@ -84,4 +58,92 @@ uint64_t gc_fingerprint(const json_object *finding)
 
 	return gc_hash_text(gc_hash_text(hash_subject(finding), path ? gc_base_name(path) : NULL),
 			    gc_json_get_text(location, "function"));
+}
+
+static bool is_on_path(const json_object *path, const struct gc_shared_frame *wanted)
+{
+	GC_JSON_FOREACH(frame, path)
+		if (gc_shared_frame(frame)->place == wanted->place && gc_shared_frame(frame)->names == wanted->names)
+			return true;
+	return false;
+}
+
+static void extend_path(json_object *path, const json_object *stack, bool only_own)
+{
+	GC_JSON_FOREACH(frame, stack) {
+		const struct gc_shared_frame *shared = gc_shared_frame(frame);
+
+		if ((shared->is_own || !only_own) && shared->json && !is_on_path(path, shared))
+			gc_json_push(path, json_object_get(shared->json));
+	}
+}
+
+static json_object *path_through(const json_object *native, const json_object *python)
+{
+	json_object *path = json_object_new_array_ext(1);
+
+	extend_path(path, native, true);
+	extend_path(path, python, true);
+	/* The user's program may be an installed package, or the argument of python -c. */
+	if (!gc_json_length(path))
+		extend_path(path, python, false);
+	if (!gc_json_length(path) && gc_json_length(native))
+		gc_json_push(path, json_object_get(json_object_array_get_idx(native, 0)));
+	return path;
+}
+
+json_object *gc_call_path(const json_object *finding)
+{
+	return path_through(gc_json_get(finding, "stack"), gc_json_get(finding, "python_stack"));
+}
+
+json_object *gc_origin_path(const json_object *finding)
+{
+	return path_through(gc_json_get(finding, "origin_stack"), NULL);
+}
+
+uint64_t gc_hash_path(uint64_t hash, const json_object *path)
+{
+	GC_JSON_FOREACH(frame, path)
+		hash = gc_hash_word(hash, gc_shared_frame(frame)->place);
+	return hash;
+}
+
+static bool is_word(const char *text, size_t length, const char *word)
+{
+	return length == strlen(word) && gc_starts_with(text, word);
+}
+
+/* It is the last word outside all brackets. */
+char *gc_short_function(const json_object *frame)
+{
+	const char *name = gc_json_get_text(frame, "function");
+	size_t name_length = name ? strlen(name) : 0;
+	int depth = 0;
+
+	for (const char *next = name; next && *next && !is_word(name, name_length, "operator");) {
+		size_t length = strcspn(next, "<([{>)]}:&* ");
+
+		if (length && depth <= 0 && !is_word(next, length, "const")) {
+			name = next;
+			name_length = length;
+		}
+		depth += (strchr("<([{", *next) != NULL) - (strchr(">)]}", *next) != NULL);
+		next += gc_max(length, 1);
+	}
+	return name ? gc_format("%.*s", (int)name_length, name) : NULL;
+}
+
+char *gc_lasting_message(const json_object *finding)
+{
+	const char *rest = gc_json_get_text(finding, "message");
+	char *message = NULL;
+
+	for (const char *address; rest && (address = strstr(rest, " 0x"));) {
+		gc_append(&message, "%.*s 0x_", (int)(address - rest), rest);
+		rest = address + strlen(" 0x");
+		rest += strspn(rest, "0123456789abcdef_");
+	}
+	gc_append(&message, "%s", rest ? rest : "");
+	return message;
 }

@@ -179,13 +179,17 @@ static char *load_variable(const char *name, const char *value)
 
 char *gc_options_load(void)
 {
+	const char *run_id = getenv(GC_RUN_ID_VARIABLE);
 	char *complaints = NULL;
 
 	if (!gc_options.report_dir)
 		gc_options.report_dir = gc_absolute_path(GC_DEFAULT_REPORT_DIR);
-	gc_options.run_id = gc_strdup(getenv(GC_RUN_ID_VARIABLE));
+	if (run_id && *run_id) {
+		gc_options.run_id = gc_strdup(run_id);
+		gc_options.run_dir = gc_strdup(getenv(GC_RUN_DIR_VARIABLE));
+	}
 	for (char **variable = environ; variable && *variable; variable++) {
-		if (!gc_starts_with(*variable, GC_OPTION_PREFIX) || gc_starts_with(*variable, GC_RUN_ID_VARIABLE "="))
+		if (!gc_starts_with(*variable, GC_OPTION_PREFIX) || gc_starts_with(*variable, GC_RUN_PREFIX))
 			continue;
 
 		GC_AUTOFREE char *name = gc_strdup(*variable + strlen(GC_OPTION_PREFIX));

@@ -5,8 +5,12 @@
 
 #define GC_OPTION_PREFIX "GPUCHECK_"
 #define GC_DEFAULT_REPORT_DIR "gpucheck-reports"
-/* Not an option: how `gpucheck run` marks the names of its own processes' reports. */
-#define GC_RUN_ID_VARIABLE GC_OPTION_PREFIX "RUN_ID"
+/* Not options: what `gpucheck run` tells its processes. */
+#define GC_RUN_PREFIX GC_OPTION_PREFIX "RUN_"
+#define GC_RUN_ID_VARIABLE GC_RUN_PREFIX "ID"	/* marks the names of their reports */
+#define GC_RUN_DIR_VARIABLE GC_RUN_PREFIX "DIR" /* a directory that they can write to as any user */
+/* With the name of a variable that is a list, such as LD_PRELOAD: what the run has put at its front. */
+#define GC_RUN_NEEDS_PREFIX GC_RUN_PREFIX "NEEDS_"
 
 struct gc_options {
 	bool abort;
@@ -21,6 +25,7 @@ struct gc_options {
 	bool cupti_off;
 	bool allow_no_gpu;
 	char *run_id;
+	char *run_dir;
 };
 
 extern struct gc_options gc_options;

@@ -1,14 +1,12 @@
 #include "report/print.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "report/stderr.h"
 
 /* The report has the rest. */
 enum { PRINTED_FRAMES = 16, PRINTED_FRAMES_UNDER_PYTHON = 6 };
@@ -23,14 +21,11 @@ static void print_field(FILE *out, const char *before, const json_object *object
 	gc_print_inert(out, text);
 }
 
-void gc_print_frame(FILE *out, const json_object *frame)
+void gc_print_frame_place(FILE *out, const json_object *frame)
 {
-	const char *function = gc_json_get_text(frame, "function");
 	const char *file = gc_json_get_text(frame, "file");
 	const char *module = gc_json_get_text(frame, "module");
 
-	gc_print_inert(out, function ? function : "??");
-	fputs("  ", out);
 	if (file) {
 		gc_print_inert(out, gc_base_name(file));
 		fprintf(out, ":%" PRId64, gc_json_get_number(frame, "line"));
@@ -38,6 +33,15 @@ void gc_print_frame(FILE *out, const json_object *frame)
 	}
 	gc_print_inert(out, module ? gc_base_name(module) : "");
 	print_field(out, module ? "+" : "", frame, "offset");
+}
+
+void gc_print_frame(FILE *out, const json_object *frame)
+{
+	const char *function = gc_json_get_text(frame, "function");
+
+	gc_print_inert(out, function ? function : "??");
+	fputs("  ", out);
+	gc_print_frame_place(out, frame);
 }
 
 static void print_stack(FILE *out, const json_object *stack, size_t most)
@@ -74,6 +78,7 @@ void gc_print_finding(FILE *out, const json_object *finding)
 	print_field(out, "\n    in ", finding, "api");
 	print_launch(out, gc_json_get(finding, "launch"));
 	print_field(out, "\n    in the test ", finding, "test");
+	print_field(out, "\n    lowered by a blind spot from: ", finding, "lowered_from");
 	fputc('\n', out);
 
 	/* Under Python, most of the native stack is the interpreter's. */
@@ -95,41 +100,29 @@ void gc_print_finding(FILE *out, const json_object *finding)
 	fputc('\n', out);
 }
 
-static bool started_without_stderr;
-
-void gc_notice_closed_stderr(void)
+static void announce(void (*print)(FILE *out, const void *subject), const void *subject)
 {
-	started_without_stderr = fcntl(STDERR_FILENO, F_GETFD) < 0;
+	GC_AUTOFREE char *text = gc_printed(print, subject);
+
+	if (text)
+		gc_write_stderr(text, strlen(text));
 }
 
-void gc_write_stderr(const char *text, size_t size)
+static void print_finding(FILE *out, const void *finding)
 {
-	if (!started_without_stderr)
-		gc_write_all(STDERR_FILENO, text, size);
-}
-
-static void announce(const json_object *finding, const char *line)
-{
-	GC_AUTOFREE char *text = NULL;
-	size_t size = 0;
-	FILE *out = gc_allocated(open_memstream(&text, &size));
-
-	if (!out)
-		return;
-	if (finding) {
-		gc_print_finding(out, finding);
-	} else {
-		fputs("gpucheck: ", out);
-		gc_print_inert(out, line);
-		fputc('\n', out);
-	}
-	if (fclose(out) == 0 && gc_allocated(text))
-		gc_write_stderr(text, size);
+	gc_print_finding(out, finding);
 }
 
 void gc_announce_finding(const json_object *finding)
 {
-	announce(finding, "");
+	announce(print_finding, finding);
+}
+
+static void print_complaint(FILE *out, const void *line)
+{
+	fputs("gpucheck: ", out);
+	gc_print_inert(out, line);
+	fputc('\n', out);
 }
 
 void gc_complain(const char *format, ...)
@@ -141,7 +134,7 @@ void gc_complain(const char *format, ...)
 	gc_vappend(&line, format, arguments);
 	va_end(arguments);
 	if (line)
-		announce(NULL, line);
+		announce(print_complaint, line);
 }
 
 void gc_complain_of_each(char *lines, const char *suffix)

@@ -8,14 +8,12 @@
 void gc_print_finding(FILE *out, const json_object *finding);
 /* "function  file:line", or as much of that as is known. */
 void gc_print_frame(FILE *out, const json_object *frame);
+/* The same without the function. */
+void gc_print_frame_place(FILE *out, const json_object *frame);
 
-/* These go to descriptor 2 in one write, around the program's stdio and unmixed with other processes' output. */
+/* These go to standard error in one write, unmixed with other processes' output. */
 void gc_announce_finding(const json_object *finding);
 /* One line, after "gpucheck: ". */
 GC_PRINTF(1) void gc_complain(const char *format, ...);
 /* gc_complain for each line of `lines`, which it frees. NULL has none. */
 void gc_complain_of_each(char *lines, const char *suffix);
-
-/* At the start. If descriptor 2 is closed then, what the program opens there later is no place for messages. */
-void gc_notice_closed_stderr(void);
-void gc_write_stderr(const char *text, size_t size);

@@ -1,3 +1,7 @@
+/*
+ * A new finding is added to the end of the file, even where it belongs in an earlier entry, and a new count waits. Each
+ * of those runs up a debt in bytes, and the file is written anew once the debt is most of its size.
+ */
 #include "report/report-file.h"
 
 #include <errno.h>
@@ -6,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -14,17 +19,25 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/coverage.h"
+#include "report/growing-file.h"
 #include "report/options.h"
 #include "report/report.h"
 #include "report/suppressions.h"
 #include "report/trouble.h"
 
-enum { MAX_COMMAND_BYTES = 8 << 20 };
+enum {
+	MAX_COMMAND_BYTES = 8 << 20,
+	SMALL_FILE_SIZE = 32 << 10, /* up to which each save writes the whole file */
+	DEBT_OF_A_COUNT = 1 << 10,
+};
 
 static json_object *process;
-static char *path;
+static struct gc_growing_file file;
 static char *_Atomic marker;
-static bool inherited; /* those three are the parent process's */
+static off_t debt;
+static bool has_entries;
+static bool is_behind; /* a save has failed */
+static bool inherited; /* all of that is the parent process's */
 
 static json_object *command_json(void)
 {
@@ -56,6 +69,15 @@ static json_object *rank_json(void)
 	return NULL;
 }
 
+static void place_file(const char *directory, const char *name)
+{
+	char *path = name ? gc_format("%s/%s", directory, name) : NULL;
+
+	free(file.path);
+	file = (struct gc_growing_file){ .path = path };
+	free(atomic_exchange(&marker, path ? gc_format("%s" GC_UNWRITTEN_SUFFIX, path) : NULL));
+}
+
 static void describe_process(void)
 {
 	char host[HOST_NAME_MAX + 1] = "";
@@ -64,8 +86,7 @@ static void describe_process(void)
 
 	gethostname(host, sizeof(host) - 1);
 	json_object_put(process);
-	free(path);
-	free(atomic_exchange(&marker, NULL));
+	place_file(NULL, NULL);
 	gc_store(inherited, false);
 	process = json_object_new_object();
 	gc_json_set(process, "pid", json_object_new_int(getpid()));
@@ -77,30 +98,11 @@ static void describe_process(void)
 	clock_gettime(CLOCK_REALTIME, &now);
 	if (getrandom(&unique, sizeof(unique), GRND_NONBLOCK) != sizeof(unique))
 		unique = (uint64_t)now.tv_sec << 30 | now.tv_nsec;
-	path = gc_format("%s/" GC_REPORT_NAME_PREFIX "%s%s%d-%016" PRIx64 ".json", gc_options.report_dir,
-			 gc_options.run_id ? gc_options.run_id : "", gc_options.run_id ? "-" : "", getpid(), unique);
-	marker = path ? gc_format("%s" GC_UNWRITTEN_SUFFIX, path) : NULL;
-}
 
-static bool replace_file(const char *text)
-{
-	GC_AUTOFREE char *draft = gc_format("%s.tmp", path);
-
-	if (!draft || !gc_make_directories(gc_options.report_dir))
-		return false;
-
-	int fd = gc_create_file(draft);
-	if (fd < 0)
-		return false;
-
-	bool written = gc_write_all(fd, text, strlen(text)) && gc_write_all(fd, "\n", 1);
-	if (close(fd) == 0 && written && rename(draft, path) == 0)
-		return true;
-
-	int error = errno;
-	unlink(draft);
-	errno = error;
-	return false;
+	GC_AUTOFREE char *name =
+		gc_format(GC_REPORT_NAME_PREFIX "%s%s%d-%016" PRIx64 ".json",
+			  gc_options.run_id ? gc_options.run_id : "", gc_options.run_id ? "-" : "", getpid(), unique);
+	place_file(gc_options.report_dir, name);
 }
 
 void gc_report_file_mark_unwritten(void)
@@ -115,55 +117,136 @@ void gc_report_file_mark_unwritten(void)
 
 void gc_report_file_announce(void)
 {
-	if (path && !inherited)
-		gc_link_for_run(gc_base_name(path), path);
+	if (file.path && !inherited)
+		gc_link_for_run(GC_LINK_REPORT, file.path);
 }
 
-/* NULL if some of it is missing for lack of memory. */
-static json_object *report_json(json_object *findings, bool at_exit)
-{
-	uint64_t failures = gc_allocation_failures();
-	json_object *root = json_object_new_object();
+struct save {
+	const struct gc_ledger *ledger;
+	json_object *finding;
+	bool at_exit;
+	uint64_t failures; /* of allocations, before it. After one more, pieces of the text may be missing */
+};
 
-	gc_json_set(root, "schema", json_object_new_int(GC_REPORT_SCHEMA));
-	gc_json_set(root, "process", json_object_get(process));
-	gc_json_set(root, "findings", json_object_get(findings));
+/* Takes over `container`. */
+static bool print_contents(FILE *out, json_object *container, int depth, const struct save *save)
+{
+	gc_json_print_contents(out, container, depth);
+	json_object_put(container);
+	return gc_allocation_failures() == save->failures;
+}
+
+static bool write_all_findings(FILE *out, void *argument)
+{
+	const struct save *save = argument;
+	json_object *head = json_object_new_object();
+	json_object *findings = json_object_new_array();
+
+	gc_json_set(head, "schema", json_object_new_int(GC_REPORT_SCHEMA));
+	gc_json_set(head, "process", json_object_get(process));
 	if (gc_suppressions())
-		gc_json_set(root, "suppressions", json_object_get(gc_suppressions()));
-	gc_json_set(root, "coverage", gc_coverage_json());
+		gc_json_set(head, "suppressions", json_object_get(gc_suppressions()));
+
+	json_object *frame_list = gc_json_set(head, "frames", json_object_new_array());
+	for (const struct gc_site *site = save->ledger->sites; site; site = site->next)
+		gc_json_push(findings, gc_site_json(site, frame_list));
+	has_entries = save->ledger->sites;
+	fputc('{', out);
+	print_contents(out, head, 0, save);
+	fputs(",\n  \"findings\": [", out);
+	return print_contents(out, findings, 1, save);
+}
+
+static bool write_one_finding(FILE *out, void *argument)
+{
+	const struct save *save = argument;
+	json_object *findings = json_object_new_array();
+
+	gc_json_push(findings, json_object_get(save->finding));
+	fputs(has_entries ? "," : "", out);
+	has_entries = true;
+	return print_contents(out, findings, 1, save);
+}
+
+static bool write_tail(FILE *out, void *argument)
+{
+	const struct save *save = argument;
+	json_object *tail = json_object_new_object();
+
+	gc_json_set(tail, "coverage", gc_coverage_json());
 	if (gc_trouble_text())
-		gc_json_set(root, "trouble", gc_json_text(gc_trouble_text()));
-	gc_json_set(root, "complete", json_object_new_boolean(at_exit && !gc_trouble_text()));
-	if (gc_allocation_failures() == failures)
-		return root;
-	json_object_put(root);
-	return NULL;
+		gc_json_set(tail, "trouble", gc_json_text(gc_trouble_text()));
+	gc_json_set(tail, "complete", json_object_new_boolean(save->at_exit && !gc_trouble_text()));
+	fputs("\n  ],", out);
+	return print_contents(out, tail, 0, save) && fputs("\n}\n", out) >= 0;
 }
 
-static bool try_saving(json_object *findings, bool at_exit)
+static bool replace(struct save *save)
 {
-	if (!path || inherited)
+	save->failures = gc_allocation_failures();
+	debt = 0;
+	return file.path &&
+	       gc_growing_file_replace(&file, &(struct gc_file_parts){ write_all_findings, write_tail, save });
+}
+
+/* A process of another user may have no right to the report directory. The run fetches the file from its own. */
+static bool replace_in_run_directory(struct save *save)
+{
+	GC_AUTOFREE char *name = gc_strdup(gc_base_name(file.path));
+
+	place_file(gc_options.run_dir, name);
+	return replace(save);
+}
+
+static bool is_in_run_directory(void)
+{
+	return gc_options.run_dir && file.path && gc_starts_with(file.path, gc_options.run_dir);
+}
+
+static bool write_whole(struct save *save)
+{
+	if (!file.path || inherited)
 		describe_process();
-
-	json_object *root = path ? report_json(findings, at_exit) : NULL;
-	const char *text = root ? gc_json_serialize(root) : NULL;
-	bool saved = text && replace_file(text);
-	GC_KEEP_ERRNO;
-
-	json_object_put(root);
-	return saved;
+	if (!file.path)
+		return false;
+	if ((is_in_run_directory() || gc_make_directories(gc_options.report_dir)) && replace(save))
+		return true;
+	return (errno == EACCES || errno == EPERM) && gc_options.run_dir && !is_in_run_directory() &&
+	       replace_in_run_directory(save);
 }
 
-void gc_report_file_save(json_object *findings, bool at_exit)
+static bool write_change(struct save *save, enum gc_change change)
 {
-	bool had_trouble = gc_trouble_text();
-	bool saved = try_saving(findings, at_exit);
+	off_t size = file.current.body_size;
 
+	if (change == GC_CHANGE_ANY || inherited || is_behind || size <= SMALL_FILE_SIZE || debt > size / 5 * 4)
+		return false;
+	if (change == GC_CHANGE_COUNT) {
+		debt += DEBT_OF_A_COUNT;
+		return true;
+	}
+	save->failures = gc_allocation_failures();
+	if (!gc_growing_file_extend(&file, &(struct gc_file_parts){ write_one_finding, write_tail, save }))
+		return false;
+	debt += change == GC_CHANGE_ROUTE ? file.current.body_size - size : 0;
+	return true;
+}
+
+void gc_report_file_save(const struct gc_ledger *ledger, enum gc_change change, json_object *finding, bool at_exit)
+{
+	struct save save = { .ledger = ledger, .finding = finding, .at_exit = at_exit };
+	bool saved = write_change(&save, change);
+	bool had_trouble = !saved && gc_trouble_text();
+
+	saved = saved || write_whole(&save);
 	/* Once more, so that the file can at least say that memory was short. */
 	if (!saved && (had_trouble = gc_allocation_failures()))
-		saved = try_saving(findings, at_exit);
+		saved = write_whole(&save);
+	is_behind = !saved;
 	if (saved && had_trouble && marker)
 		unlink(marker);
+	if (saved && is_in_run_directory())
+		chmod(file.path, 0644);
 	if (saved)
 		return;
 	gc_trouble("cannot write a report in %s: %s; findings go to stderr only", gc_options.report_dir,

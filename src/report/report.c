@@ -11,10 +11,10 @@
 #include "report/suppressions.h"
 #include "report/trouble.h"
 
-/* The file is rewritten for each new finding, so their number is bounded. Notes cannot crowd out the rest. */
-enum { MAX_FINDINGS = 1000, MAX_NOTES = 200 };
+/* In routes; see ledger.h. Notes cannot crowd out the rest. */
+enum { MAX_ROUTES = 50000, MAX_NOTE_ROUTES = 1000, MAX_NOTE_SITES = 200, PRINTED_CALLERS = 8 };
 
-/* One finding has a key for its call site, and one for each whole stack that led there. */
+/* There is one for each whole stack and test that led to a finding. */
 struct key {
 	struct gc_map_node node;
 	json_object *count; /* NULL for a finding that is ignored, or that the report has no room for */
@@ -22,23 +22,34 @@ struct key {
 
 static struct report {
 	struct gc_map keys;
-	json_object *findings;
-	size_t notes;
+	struct gc_ledger ledger;
+	size_t routes;
+	size_t note_routes;
+	size_t note_sites;
 	bool opened;
 	bool closed;
 	bool wanted; /* a file is to be written */
 	bool failed;
-} report = { .keys = GC_EMPTY_MAP };
+	bool lowered;
+} report = { .keys = GC_EMPTY_MAP, .ledger = GC_EMPTY_LEDGER };
 
 /* The parent's findings, kept reachable for leak checkers. */
 static struct report inherited __attribute__((used));
 
-static void save(void *unused)
+static void save(enum gc_change change, json_object *finding)
 {
-	if (!report.findings)
-		report.findings = gc_allocated(json_object_new_array());
-	if ((report.wanted || gc_trouble_text()) && report.findings)
-		gc_report_file_save(report.findings, report.closed);
+	if (report.wanted || gc_trouble_text())
+		gc_report_file_save(&report.ledger, change, finding, report.closed);
+}
+
+static void save_all(void *unused)
+{
+	save(GC_CHANGE_ANY, NULL);
+}
+
+static void save_count(void *unused)
+{
+	save(GC_CHANGE_COUNT, NULL);
 }
 
 void gc_report_open(void)
@@ -50,7 +61,7 @@ void gc_report_open(void)
 	if (report.opened)
 		return;
 	gc_store(report.wanted, report.wanted || gc_options.report_dir_given);
-	gc_on_large_stack(save, NULL);
+	gc_on_large_stack(save_all, NULL);
 	gc_store(report.opened, true);
 }
 
@@ -80,10 +91,10 @@ static void count_again(json_object *count)
 		return;
 	json_object_int_inc(count, 1);
 
-	/* Saving at each doubling keeps a killed process's count within a factor of two. */
+	/* So that a process that is killed leaves counts of the right size. */
 	uint64_t value = json_object_get_uint64(count);
 	if (report.closed || (value & (value - 1)) == 0)
-		gc_on_large_stack(save, NULL);
+		gc_on_large_stack(save_count, NULL);
 }
 
 bool gc_report_count_repeat(uint64_t occurrence)
@@ -96,54 +107,109 @@ bool gc_report_count_repeat(uint64_t occurrence)
 	return key;
 }
 
-void gc_report_ignore(uint64_t occurrence, json_object *count)
+void gc_report_ignore(uint64_t occurrence)
 {
 	GC_LOCKED(GC_LOCK_REPORT);
-	add_key(occurrence, count);
-	count_again(count);
+	add_key(occurrence, NULL);
 }
 
-static bool make_room(bool quiet_note)
+static bool make_room_for_note(const struct gc_position *known)
 {
-	if (quiet_note ? report.notes < MAX_NOTES : gc_json_length(report.findings) - report.notes < MAX_FINDINGS) {
-		report.notes += quiet_note;
+	if (!known->site && report.note_sites == MAX_NOTE_SITES) {
+		gc_blind_spot("the report holds only the first %d notes", MAX_NOTE_SITES);
+		return false;
+	}
+	if (known->site && report.note_routes >= MAX_NOTE_ROUTES)
+		return false;
+	report.note_sites += !known->site;
+	report.note_routes++;
+	return true;
+}
+
+static bool make_room(bool fails)
+{
+	static const char full[] =
+		"the report is full at %d findings, callers and tests, so the rest go to stderr only";
+
+	if (report.routes < MAX_ROUTES) {
+		report.routes++;
 		return true;
 	}
-	if (quiet_note)
-		gc_blind_spot("the report holds only the first %d notes", MAX_NOTES);
-	else
-		gc_blind_spot("the report holds only the first %d findings; stderr has the rest", MAX_FINDINGS);
+	gc_blind_spot(full, MAX_ROUTES);
+	if (fails && gc_trouble(full, MAX_ROUTES))
+		save_all(NULL);
 	return false;
 }
 
-void gc_report_add(json_object *finding, enum gc_severity severity, uint64_t site, uint64_t occurrence)
+static json_object *count_under(const struct gc_route *route)
+{
+	count_again(route->count);
+	return route->count;
+}
+
+/* Returns what to count it under, or NULL. */
+static json_object *keep(json_object *finding, const struct gc_position *known, bool matters, bool fails)
+{
+	if (known->route)
+		return count_under(known->route);
+	if (matters && !make_room(fails))
+		return NULL;
+	/* One more way to a note is not worth a blind spot. */
+	if (!matters && !make_room_for_note(known))
+		return known->site ? count_under(known->site->callers->visits->routes) : NULL;
+
+	const struct gc_route *route = gc_ledger_add(&report.ledger, finding, gc_json_get_text(finding, "test")).route;
+	if (!route)
+		return NULL;
+	json_object_int_inc(route->count, 1);
+	save(known->site ? GC_CHANGE_ROUTE : GC_CHANGE_SITE, finding);
+	return route->count;
+}
+
+static void add(json_object *finding, enum gc_severity severity, enum gc_severity unlowered, uint64_t occurrence)
+{
+	struct gc_position known = gc_ledger_find(&report.ledger, finding, gc_json_get_text(finding, "test"));
+	bool is_news = !known.site || (!known.caller && known.site->caller_count < PRINTED_CALLERS);
+	bool fails = unlowered >= gc_options.fail_on;
+	bool matters = fails || unlowered >= GC_WARNING;
+	bool loud = severity >= gc_min(gc_options.fail_on, GC_WARNING);
+
+	gc_store(report.failed, report.failed || fails);
+	gc_store(report.wanted, report.wanted || matters);
+
+	json_object *count = keep(finding, &known, matters, fails);
+	add_key(occurrence, count);
+	if (matters)
+		gc_report_file_announce();
+	if (loud && (is_news || !count))
+		gc_announce_finding(finding);
+	if (fails && !loud && !report.lowered)
+		gc_complain("a blind spot keeps a finding of %s from being confirmed; see the report",
+			    gc_json_get_text(finding, "rule"));
+	report.lowered |= fails && !loud;
+}
+
+bool gc_report_add(json_object *finding, enum gc_severity severity, enum gc_severity unlowered, uint64_t occurrence)
 {
 	GC_LOCKED(GC_LOCK_REPORT);
-	const struct key *earlier = find_key(site);
-	bool fails = severity >= gc_options.fail_on;
-	bool loud = fails || severity >= GC_WARNING;
+	uint64_t failures = gc_allocation_failures();
 
-	if (earlier) {
-		add_key(occurrence, earlier->count);
-		count_again(earlier->count);
-		json_object_put(finding);
-		return;
-	}
+	gc_frames_take_sources();
 
-	bool kept = make_room(!loud) && gc_json_push(report.findings, json_object_get(finding));
-	json_object *count = kept ? gc_json_get(finding, "count") : NULL;
-	add_key(site, count);
-	add_key(occurrence, count);
-	gc_store(report.failed, report.failed || fails);
-	gc_store(report.wanted, report.wanted || loud);
-	if (kept ||
-	    (fails && gc_trouble("the report is full at %d findings, so the rest go to stderr only", MAX_FINDINGS)))
-		save(NULL);
-	if (loud) {
-		gc_report_file_announce();
-		gc_announce_finding(finding);
+	json_object *shared = gc_share_frames(finding, NULL);
+	gc_json_set(shared, "location", json_object_get(gc_location_of(shared)));
+
+	json_object *suppression = gc_suppression_for(shared, gc_json_get_text(shared, "test"));
+	if (suppression) {
+		add_key(occurrence, suppression);
+		count_again(suppression);
+	} else if (gc_allocation_failures() == failures) {
+		add(shared, severity, unlowered, occurrence);
 	}
+	/* Under the lock, since the two have values in common. */
+	json_object_put(shared);
 	json_object_put(finding);
+	return !suppression;
 }
 
 void gc_report_close(void)
@@ -151,7 +217,7 @@ void gc_report_close(void)
 	GC_LOCKED(GC_LOCK_REPORT);
 	report.closed = true;
 	if (report.opened)
-		gc_on_large_stack(save, NULL);
+		gc_on_large_stack(save_all, NULL);
 }
 
 bool gc_report_has_failed(void)
@@ -162,7 +228,7 @@ bool gc_report_has_failed(void)
 void gc_report_restart(void)
 {
 	inherited = report;
-	report = (struct report){ .keys = GC_EMPTY_MAP };
+	report = (struct report){ .keys = GC_EMPTY_MAP, .ledger = GC_EMPTY_LEDGER };
 	gc_report_file_restart();
 	gc_coverage_restart();
 	gc_trouble_restart();

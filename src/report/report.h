@@ -14,14 +14,17 @@ bool gc_report_is_wanted(void);
 
 /* If a finding was added under this `occurrence` key, counts it again and returns true. */
 bool gc_report_count_repeat(uint64_t occurrence);
-/* Takes over `finding`, saves it and prints it, unless one with the same `site` key is there to be counted again. */
-void gc_report_add(json_object *finding, enum gc_severity severity, uint64_t site, uint64_t occurrence);
-/* Leaves a finding and its repeats out, adding them to `count` unless that is NULL. */
-void gc_report_ignore(uint64_t occurrence, json_object *count);
+/*
+ * Takes over `finding`, and returns false if it is suppressed. Otherwise saves it, and prints it unless the same lines
+ * of the user's have led to it before. `unlowered` is its severity but for any blind spot. Needs a large stack.
+ */
+bool gc_report_add(json_object *finding, enum gc_severity severity, enum gc_severity unlowered, uint64_t occurrence);
+/* Leaves a finding and its repeats out. */
+void gc_report_ignore(uint64_t occurrence);
 
 /* At exit: saves the final counts. */
 void gc_report_close(void);
-/* Whether any finding has. */
+/* Whether any finding has, or would have but for a blind spot. */
 bool gc_report_has_failed(void);
 /* In a forked child, which gets a report of its own if it uses a GPU API. */
 void gc_report_restart(void);

@@ -38,13 +38,13 @@ struct gc_rule *gc_rule_named(const char *id, char **error)
 
 const char *gc_severity_name(enum gc_severity severity)
 {
-	return severity_names[severity];
+	return severity_names[severity == GC_LOWERED ? GC_NOTE : severity];
 }
 
 enum gc_severity gc_severity_named(const char *name)
 {
 	for (enum gc_severity severity = GC_OFF; severity <= GC_NEVER; severity++)
-		if (strcasecmp(severity_names[severity], name) == 0)
+		if (severity_names[severity] && strcasecmp(severity_names[severity], name) == 0)
 			return severity;
 	return 0;
 }

@@ -5,6 +5,7 @@
 enum gc_severity {
 	GC_OFF = 1,
 	GC_NOTE,
+	GC_LOWERED, /* as a ceiling: a note because of a blind spot, which keeps the run from passing */
 	GC_WARNING,
 	GC_ERROR,
 	GC_NEVER, /* as a threshold: above every finding */

@@ -72,12 +72,14 @@ void gpucheck_set_test(const char *name)
 	test_name = gc_strdup(name);
 }
 
-char *gc_current_test(void)
+char *gc_current_test(bool *in_fixture)
 {
 	GC_LOCKED(GC_LOCK_THREADS);
 	char *name = gc_strdup(test_name ? test_name : getenv("PYTEST_CURRENT_TEST"));
+	bool from_pytest = name && !test_name;
 
-	if (!test_name && gc_matches_any((const char *const[]){ "* (setup)", "* (call)", "* (teardown)", NULL }, name))
+	*in_fixture = from_pytest && (gc_ends_with(name, " (setup)") || gc_ends_with(name, " (teardown)"));
+	if (*in_fixture || (from_pytest && gc_ends_with(name, " (call)")))
 		*strrchr(name, ' ') = '\0';
 	return name;
 }

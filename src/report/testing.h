@@ -10,5 +10,5 @@ GC_EXPORT void gpucheck_set_test(const char *name);
 
 /* Counts a finding for gpucheck_finding_count, and returns whether this thread is ignoring it. */
 bool gc_count_and_ignore(const struct gc_rule *rule, enum gc_severity severity);
-/* On the heap, or NULL. */
-char *gc_current_test(void);
+/* On the heap, or NULL. `in_fixture` says whether pytest is setting the test up or tearing it down. */
+char *gc_current_test(bool *in_fixture);

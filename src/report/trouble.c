@@ -1,27 +1,30 @@
 #include "report/trouble.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/keep-errno.h"
+#include "base/map.h"
 #include "report/options.h"
-#include "report/print.h"
+#include "report/stderr.h"
 
 enum { MAX_TEXT = 1024 };
 
 static atomic_bool claimed;
 static const char *_Atomic published;
 
-void gc_link_for_run(const char *name, const char *target)
+void gc_link_for_run(const char *kind, const char *message)
 {
 	char link[2 * NAME_MAX];
 
-	if (!gc_options.run_id)
+	if (!gc_options.run_dir)
 		return;
-	snprintf(link, sizeof(link), GC_RUN_LINKS_PREFIX "%s/%s", gc_options.run_id, name);
+	snprintf(link, sizeof(link), "%s/%s%" PRIx64, gc_options.run_dir, kind, gc_hash_text(0, message));
 	/* On another host there is no such directory, and the report has to be found by its name. */
-	if (symlink(target, link) != 0)
+	if (symlink(message, link) != 0)
 		return;
 }
 
@@ -29,7 +32,6 @@ bool gc_trouble(const char *format, ...)
 {
 	static char text[MAX_TEXT];
 	static char line[MAX_TEXT + sizeof("gpucheck: \n")];
-	char name[sizeof(GC_TROUBLE_LINK_PREFIX "2147483647")];
 	va_list arguments;
 	GC_KEEP_ERRNO;
 
@@ -39,8 +41,7 @@ bool gc_trouble(const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	published = text;
-	snprintf(name, sizeof(name), GC_TROUBLE_LINK_PREFIX "%u", (unsigned)getpid());
-	gc_link_for_run(name, text);
+	gc_link_for_run(GC_LINK_TROUBLE, text);
 	gc_write_stderr(line, snprintf(line, sizeof(line), "gpucheck: %s\n", text));
 	return true;
 }

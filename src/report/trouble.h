@@ -1,20 +1,18 @@
 /* gpucheck's own failures, after which a finding may be missing, so that the run must not pass. */
 #pragma once
 
-#include <stdio.h>
-
 #include "base/compiler.h"
 
 /*
- * `gpucheck run` makes this directory, with its id appended. A process with something to say links its report there,
- * so that the run notices if the report ends up elsewhere or is deleted.
+ * A process tells `gpucheck run` something by a symbolic link in the run's directory, which needs no descriptor and no
+ * room on the disk. The name starts with one of these, and the target is the message.
  */
-#define GC_RUN_LINKS_PREFIX P_tmpdir "/gpucheck-run-"
-/* Such a link with a name like this has the trouble's text for a target. */
-#define GC_TROUBLE_LINK_PREFIX "trouble-"
+#define GC_LINK_REPORT "report-" /* a report with findings, so that the run notices if it is elsewhere or deleted */
+#define GC_LINK_TROUBLE "trouble-"
+#define GC_LINK_BLIND_SPOT "blind-spot-"
 
-/* Does nothing outside a `gpucheck run`. */
-void gc_link_for_run(const char *name, const char *target);
+/* Does nothing outside a `gpucheck run`, or for a message that was sent before. It neither locks nor allocates. */
+void gc_link_for_run(const char *kind, const char *message);
 
 /* Keeps, prints and links the process's first trouble, and returns whether this is it. It neither locks nor allocates.
  */

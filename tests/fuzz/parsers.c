@@ -7,6 +7,7 @@
 #include "base/demangle.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "cli/baseline.h"
 #include "cli/output.h"
 #include "image/image.h"
 #include "image/parameter-types.h"
@@ -96,7 +97,7 @@ static void suppressions(struct input input)
 						  "[ { 'function': 'main', 'file': '/a/b.c' } ] }");
 
 	free(gc_suppressions_load(as_file(input)));
-	gc_suppression_for(finding);
+	gc_suppression_for(finding, "test_a.py::test_b");
 	json_object_put(finding);
 }
 
@@ -122,15 +123,18 @@ static void report(struct input input)
 	gc_merged_init(&merged);
 	gc_merge_file(&merged, as_file(input));
 	gc_merge_file(&merged, as_file(input));
+	gc_baseline_load(as_file(input));
+	gc_baseline_apply(&merged);
 	gc_merged_finish(&merged);
-	gc_apply_baseline(&merged);
+	check_format(gc_write_json, &merged, true);
+	check_format(gc_write_baseline, &merged, true);
 	check_format(gc_write_sarif, &merged, true);
 	check_format(gc_write_text, &merged, false);
 	check_format(gc_write_junit, &merged, false);
 	check_format(gc_write_github, &merged, false);
 	check_format(gc_write_html, &merged, false);
 	check_format(gc_write_suppressions, &merged, false);
-	json_object_put(gc_merged_json(&merged));
+	json_object_put(merged.frames);
 	json_object_put(merged.findings);
 	json_object_put(merged.blind_spots);
 	json_object_put(merged.suppressions);

@@ -40,14 +40,16 @@ test_signature() {
 }
 
 test_suppressions() {
-	printf '\xef\xbb\xbf# why\r\nzero-volume-grid:^k<[1]>*$\r\n * : b.c\n' >seed
+	printf '\xef\xbb\xbf# why\r\nzero-volume-grid:^k<[1]>*$\r\n * : b.c > main && k && at f();\n' >seed
 	fuzz suppressions 30000 seed
 }
 
 test_report() {
 	echo 'leak:nothing' >unused
-	exits 86 "$GPUCHECK" run --report-dir seeds --suppressions unused --output merged.json -- "$SAMPLES/freed-pointer-argument"
-	fuzz report 5000 merged.json seeds/*
+	compile callers "$SUPPORT/callers.c"
+	exits 86 "$GPUCHECK" run --report-dir seeds --suppressions unused --output merged.json --output baseline.json \
+		-- ./callers first old second new sort search
+	fuzz report 5000 merged.json baseline.json seeds/* "$SOURCE_DIR/tests/saved/report.json"
 }
 
 run_tests

@@ -2,6 +2,7 @@
 # For the shell tests: each function named test_* is a case, run with errexit in an empty directory.
 
 export GPUCHECK=$BUILD_DIR/bin/gpucheck PRELOAD=$BUILD_DIR/lib/libgpucheck.so SAMPLES=$BUILD_DIR/samples
+export SUPPORT=$SOURCE_DIR/tests/support REPORT_SCHEMA=$SOURCE_DIR/docs/report.schema.json
 
 skip() {
 	echo "$1"
@@ -23,6 +24,19 @@ exits() {
 
 preloaded() {
 	env LD_PRELOAD="$PRELOAD" "$@"
+}
+
+# compile OUTPUT SOURCE [FLAG...]: a program on the Driver API.
+compile() {
+	cc -g -D_GNU_SOURCE -I"$SOURCE_DIR/samples" -I"$SOURCE_DIR/include" -isystem "$CUDA_INCLUDE" -o "$@" \
+		-L"$BUILD_DIR/lib/gpucheck/sim" -lcuda -ldl
+}
+
+# validate FILE SCHEMA
+validate() {
+	"$PYTHON" -c 'import jsonschema' || skip "needs Python's jsonschema"
+	[ -e "$2" ] || skip "needs $2"
+	"$PYTHON" -m jsonschema -i "$1" "$2"
 }
 
 lacks() {

@@ -17,7 +17,7 @@ test_exports_every_declared_entry_point() {
 
 test_exports_nothing_else_and_no_versions() {
 	exported "$PRELOAD" | lacks -vE \
-		'^(c[lu][A-Z]\w+|(__)?cudaLaunch\w+|cupti\w+|gpucheck_\w+|dlsym|dlclose|__register_atfork|__asan_default_options|__tsan_default_suppressions)$'
+		'^(c[lu][A-Z]\w+|(__)?cudaLaunch\w+|cupti\w+|gpucheck_\w+|dlsym|dlclose|dup[23]|freopen(64)?|f?exec\w+|posix_spawnp?|popen|system|__register_atfork|__asan_default_options|__tsan_default_suppressions)$'
 }
 
 test_needs_only_glibc() {
@@ -60,6 +60,31 @@ test_beside_address_sanitizer() {
 
 test_beside_thread_sanitizer() {
 	run_host_program -fsanitize=thread
+}
+
+clean_under() {
+	simulated_only
+	compile program "$SUPPORT/clean-program.c"
+	for image in "$SOURCE_DIR/tests/kernels/basic.ptx" "$BUILD_DIR"/tests/kernels/basic-{sm_90.cubin,zstd.fatbin}; do
+		[ -e "$image" ] || continue
+		exits 0 "$@" ./program "$image"
+		jq -e '.findings[0].location.function == "main"' merged.json
+		lacks '^==' err
+	done
+}
+
+test_clean_under_valgrind() {
+	command -v valgrind || skip "needs Valgrind"
+	# The search for leaks visits every page that the simulated driver has reserved. With this, it reserves less.
+	ulimit -v $((2 << 20))
+	clean_under "$GPUCHECK" run --output merged.json -- valgrind -q --leak-check=full --error-exitcode=9
+	lacks 'blind spot' err
+}
+
+test_clean_with_address_sanitizer_preloaded() {
+	local sanitized=(setarch -R env LD_PRELOAD="$(cc -print-file-name=libasan.so)")
+	"${sanitized[@]}" true || skip "needs libasan"
+	clean_under "${sanitized[@]}" "$GPUCHECK" run --output merged.json --
 }
 
 run_tests

@@ -1,6 +1,7 @@
 /*
- * For trouble.sh. `subject ROUNDS FINDINGS [COMMAND]` does that much correct work and then makes that many distinct
- * findings, running COMMAND after the first. SIGUSR1 makes it use the driver and exit with status 3.
+ * For trouble.sh. `subject ROUNDS FINDINGS [COMMAND [AT]]` does that much correct work and then makes that many
+ * distinct findings, running COMMAND after the first, or after number AT from 0. SIGUSR1 makes it use the driver and
+ * exit with status 3.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -52,7 +53,8 @@ int main(int argc, char **argv)
 		snprintf(name, sizeof(name), "k%ld", i);
 		OK(cuModuleGetFunction(&function, module, name));
 		FAILS(INVALID_VALUE, LAUNCH(function, .grid = { 0, 1, 1 }));
-		CHECK(i > 0 || argc < 4 || system(argv[3]) == 0); /* NOLINT(cert-env33-c) */
+		CHECK(i != (argc > 4 ? strtol(argv[4], NULL, 10) : 0) || argc < 4 ||
+		      system(argv[3]) == 0); /* NOLINT(cert-env33-c) */
 	}
 	return EXIT_SUCCESS;
 }

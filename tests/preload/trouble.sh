@@ -109,13 +109,39 @@ test_planted_links_are_not_followed() {
 	[ -z "$(find reports -type l)" ]
 }
 
+test_links_planted_beside_a_large_report_are_not_followed() {
+	echo precious >target
+	exits 0 preloaded "$SUBJECT" 0 200 'for f in reports/*.json; do ln -s ../target $f.tmp; ln -sf ../target $f; done' 150 >/dev/null
+	[ "$(cat target)" = precious ]
+	jq -e '[.findings[].kernel][:200] == [range(200) | "k\(.)"]' reports/*.json
+}
+
+test_writing_follows_the_findings() {
+	local written
+	written=$(preloaded "$PYTHON" "$SUPPORT/many-findings.py" 1000 17 2>/dev/null)
+	((written < 3 * $(cat reports/*.json | wc -c)))
+	[ "$(find reports -type f | wc -l)" = 1 ]
+	exits 86 "$GPUCHECK" report --output baseline.json reports
+	exits 0 "$GPUCHECK" report --baseline baseline.json reports
+	grep -x 'gpucheck: 1000 more in the baseline' out
+}
+
+test_killed_process_keeps_every_test_in_little_space() {
+	compile callers "$SUPPORT/callers.c"
+	exits 137 preloaded ./callers many 5000 new kill
+	validate reports/*.json "$REPORT_SCHEMA"
+	[ "$(cat reports/*.json | wc -c)" -lt 600000 ]
+	exits 86 "$GPUCHECK" report --output merged.json reports
+	jq -e '[.findings[] | [.count, (.processes | length), [.callers[].tests | length]]] == [[5001, 1, [5000, 1]]]' merged.json
+}
+
 test_finding_beyond_a_full_report_fails_the_run() {
 	simulated_only
-	exits 86 "$GPUCHECK" run --output baseline.json -- "$SUBJECT" 0 1000 >/dev/null
-	lacks incomplete err
-	exits 2 "$GPUCHECK" run --baseline baseline.json -- "$SUBJECT" 0 1001 >/dev/null
-	grep 'k1000 does not run' err
-	grep 'the check is incomplete: the report is full at 1000 findings' err
+	compile callers "$SUPPORT/callers.c"
+	exits 86 "$GPUCHECK" run --output baseline.json -- ./callers many 50000 new
+	grep '#1 new_bug' err
+	exits 2 "$GPUCHECK" report --baseline baseline.json reports
+	grep 'the check is incomplete: the report is full at 50000' out
 }
 
 test_closed_standard_descriptors() {
@@ -127,6 +153,34 @@ test_file_in_place_of_stderr_gets_no_findings() {
 	LD_PRELOAD=$PRELOAD "$SUBJECT" 0 1 2>&-
 	[ ! -s data ]
 	exits 86 "$GPUCHECK" report reports
+}
+
+from_python() {
+	exits 0 preloaded "$PYTHON" -c "import ctypes, os, subprocess
+driver = ctypes.CDLL('libcuda.so.1')
+driver.cuInit(0)
+$1"
+}
+
+test_file_that_takes_the_place_of_stderr_later_gets_no_findings() {
+	from_python 'os.close(2); assert os.open("data", os.O_WRONLY | os.O_CREAT) == 2; driver.cuEventSynchronize(None)'
+	[ ! -s data ]
+	exits 86 "$GPUCHECK" report reports
+}
+
+test_captured_stderr_gets_findings() {
+	from_python 'saved = os.dup(2)
+os.dup2(os.open("captured", os.O_WRONLY | os.O_CREAT), 2)
+subprocess.run("true", stderr=subprocess.DEVNULL)
+driver.cuEventSynchronize(None)
+os.dup2(saved, 2)
+driver.cuEventRecord(None, None)
+libc = ctypes.CDLL(None)
+libc.freopen(b"reopened", b"w", ctypes.c_void_p.in_dll(libc, "stderr"))
+driver.cuEventDestroy_v2(None)'
+	grep 'in cuEventSynchronize' captured
+	grep 'in cuEventRecord' err
+	grep 'in cuEventDestroy' reopened
 }
 
 test_closed_pipe_for_stderr() {

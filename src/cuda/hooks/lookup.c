@@ -1,8 +1,7 @@
 /* How programs find and start the driver. */
-#include <string.h>
-
 #include "base/stack.h"
 #include "cuda/callers.h"
+#include "cuda/newer-calls.h"
 #include "cuda/pytorch/allocator.h"
 #include "cuda/rules/failure.h"
 #include "cuda/rules/memory-rules.h"
@@ -10,14 +9,6 @@
 #include "preload/process.h"
 
 enum { FEWEST_LOOKUPS_OF_A_RUNTIME = 100, FIRST_RUNTIME_TO_FORWARD_BAD_LAUNCHES = 13000 };
-
-static bool is_tracked_family(const char *name)
-{
-	for (size_t i = 0; i < GC_API_COUNT; i++)
-		if (gc_apis[i].tracked && strcmp(gc_apis[i].name, name) == 0)
-			return true;
-	return false;
-}
 
 static bool is_from(const struct gc_lookups *lookups, uintptr_t caller)
 {
@@ -48,8 +39,8 @@ void hook_cuGetProcAddress(struct gc_call *call, const struct cuGetProcAddress_a
 	const struct gc_entry *entry = gc_entry_at(&gc_driver, *args->pfn, args->symbol);
 	if (entry && !gc_would_loop(&gc_driver, entry, call->caller))
 		*args->pfn = entry->wrapper;
-	else if (!entry && is_tracked_family(args->symbol))
-		gc_history_has_gap(args->symbol);
+	else if (!entry)
+		*args->pfn = gc_watch_newer_call(args->symbol, *args->pfn);
 }
 
 void hook_cuGetExportTable(struct gc_call *call, const struct cuGetExportTable_args *args)
