@@ -63,7 +63,9 @@ bool gc_descendants_wait(struct gc_merged *merged)
 	json_object *children = reap_and_list();
 
 	alarm(SECONDS_TO_WAIT);
-	while (json_object_object_length(children) && sigwaitinfo(&signals, NULL) == SIGCHLD) {
+	/* They are listed again after the last signal too, since an exec may have changed a name. */
+	for (int number = SIGCHLD; number == SIGCHLD && json_object_object_length(children);) {
+		number = sigwaitinfo(&signals, NULL);
 		json_object_put(children);
 		children = reap_and_list();
 	}
