@@ -44,6 +44,7 @@ report_sources = \
 	src/report/finding.c src/report/finding.h \
 	src/report/frame-table.c src/report/frame-table.h \
 	src/report/frames.c src/report/frames.h \
+	src/report/python-lines.c src/report/python-lines.h \
 	src/report/growing-file.c src/report/growing-file.h \
 	src/report/json.c src/report/json.h \
 	src/report/ledger.c src/report/ledger.h \
@@ -169,7 +170,7 @@ EXTRA_DIST = $(generators) src/cuda/policy.txt src/cuda/interop src/opencl/polic
 nobase_dist_doc_DATA = README.md NEWS LICENSE docs/report.schema.json $(manual)
 manual = docs/annotations.md docs/architecture.md docs/ci.md docs/limits.md docs/opencl.md docs/options.md docs/performance.md docs/reports.md docs/rules.md \
 	docs/testing.md
-EXTRA_DIST += scripts/bench scripts/build scripts/demo scripts/lint scripts/portability scripts/release scripts/setup scripts/test
+EXTRA_DIST += scripts/bench scripts/build scripts/check_includes.py scripts/demo scripts/lint scripts/portability scripts/release scripts/setup scripts/test
 
 dist_man_MANS = docs/gpucheck.1 docs/gpucheck.3
 

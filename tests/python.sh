@@ -6,7 +6,7 @@
 LAUNCHER=$SOURCE_DIR/tests/support/launcher.py
 
 line_of() {
-	grep -n "# line $1" "$LAUNCHER" | cut -d: -f1
+	grep -n "# line $1" "${2:-$LAUNCHER}" | cut -d: -f1
 }
 
 test_location_is_the_users_python_line() {
@@ -26,6 +26,17 @@ test_suppression_by_test_and_by_python_function() {
 	"$GPUCHECK" report --gen-suppressions >>partial || true
 	grep -F 'zero-volume-grid:^launcher.py > with_gil_é$ && ^empty$ && at framework' partial
 	exits 0 "$GPUCHECK" run --suppressions partial -- "$PYTHON" "$LAUNCHER"
+}
+
+test_earlier_calls_reach_the_users_line() {
+	local script=$SUPPORT/stale-block.py
+	for interpreter in "$PYTHON" ${PYTHONS-}; do
+		for depth in 0 2 13 50; do
+			exits 86 "$GPUCHECK" run --output merged.json -- "$interpreter" "$script" $depth
+			jq -e --argjson a "$(line_of A "$script")" --argjson b "$(line_of B "$script")" --argjson depth $depth \
+				'[.findings[0].related[].python_stack[$depth + 1].line] == [$b, $a]' merged.json
+		done
+	done
 }
 
 test_only_frames_that_a_traceback_would_show() {

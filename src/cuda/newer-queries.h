@@ -1,5 +1,6 @@
 /*
- * Queries that gpucheck makes of any driver that has them, even when it is built with headers that do not.
+ * Queries that gpucheck makes of any driver that has them, and a wait that every newer runtime makes, declared even
+ * where the headers lack them.
  * As in cudaTypedefs.h, the name of a PFN_ type tells the generators which release added a call.
  */
 #pragma once
@@ -32,4 +33,9 @@ typedef void (*PFN_cuKernelGetLibrary_v12050)(void);
 #if CUDA_VERSION < 12090
 CUresult cuLogsDumpToMemory(unsigned *iterator, char *buffer, size_t *size, unsigned flags);
 typedef void (*PFN_cuLogsDumpToMemory_v12090)(void);
+#endif
+
+#if CUDA_VERSION < 13000
+CUresult cuCtxSynchronize_v2(CUcontext ctx);
+typedef void (*PFN_cuCtxSynchronize_v13000)(void);
 #endif

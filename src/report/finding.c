@@ -185,6 +185,8 @@ static json_object *related_json(const struct gc_finding *finding)
 
 		gc_json_set(related, "what", gc_json_text(finding->related[i].what));
 		gc_json_set(related, "stack", gc_stack_json(finding->related[i].stack, finding->kernel));
+		if (finding->related[i].stack->python)
+			gc_json_set(related, "python_stack", gc_python_lines_json(finding->related[i].stack));
 	}
 	return array;
 }
@@ -224,6 +226,8 @@ static json_object *finding_json(struct gc_finding *finding)
 	gc_json_set(json, "python_stack", finding->is_here ? gc_python_stack_json() : NULL);
 	if (finding->origin)
 		gc_json_set(json, "origin_stack", gc_stack_json(finding->origin, finding->kernel));
+	if (finding->origin && finding->origin->python)
+		gc_json_set(json, "origin_python_stack", gc_python_lines_json(finding->origin));
 	return json;
 }
 

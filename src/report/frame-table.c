@@ -34,9 +34,14 @@ static const char *const foreign_modules[] = {
 	NULL,
 };
 
+bool gc_is_foreign_path(const char *path)
+{
+	return gc_matches_any(foreign_paths, path);
+}
+
 static bool is_foreign_module(const char *path)
 {
-	return gc_matches_any(foreign_paths, path) || gc_matches_any(foreign_modules, gc_base_name(path));
+	return gc_is_foreign_path(path) || gc_matches_any(foreign_modules, gc_base_name(path));
 }
 
 const char *gc_frame_path(const json_object *frame)
@@ -50,7 +55,7 @@ static bool is_own(const json_object *frame)
 {
 	const char *module = gc_json_get_text(frame, "module");
 
-	return gc_frame_path(frame) && !gc_matches_any(foreign_paths, gc_json_get_text(frame, "file")) &&
+	return gc_frame_path(frame) && !gc_is_foreign_path(gc_json_get_text(frame, "file")) &&
 	       !(module && is_foreign_module(module));
 }
 

@@ -22,6 +22,8 @@ void gc_frames_take_sources(void);
 /* The record of the frame that equals this one. It is blank for what is not a frame, or for lack of memory. */
 struct gc_shared_frame *gc_shared_frame(json_object *frame);
 
+/* Whether this file, which may be NULL, is the system's or a framework's. Any thread may ask. */
+bool gc_is_foreign_path(const char *path);
 /* Whether a member of this name is an array of frames. */
 bool gc_is_stack_name(const char *key);
 /* Its source file, or else its module, or NULL. */

@@ -9,6 +9,7 @@
 #include "base/python.h"
 #include "base/symbols.h"
 #include "base/text.h"
+#include "report/python-lines.h"
 
 static const char *const runtime_modules[] = { "libcuda.so*", "libcudart*.so*", "libcupti*.so*", "libOpenCL*",
 					       "libsycl*",    "libur_*",	"libpi_*",	 NULL };
@@ -95,6 +96,15 @@ json_object *gc_python_stack_json(void)
 		gc_json_push(array, frame_json(&(struct gc_frame){
 					    .function = function, .file = file, .line = gc_python_line(&place) }));
 	}
+	return array;
+}
+
+json_object *gc_python_lines_json(const struct gc_stack *stack)
+{
+	json_object *array = stack->python ? json_object_new_array() : NULL;
+
+	for (size_t i = 0; array && i < stack->python->depth; i++)
+		gc_json_push(array, frame_json(stack->python->frames[i]));
 	return array;
 }
 

@@ -99,7 +99,7 @@ json_object *gc_call_path(const json_object *finding)
 
 json_object *gc_origin_path(const json_object *finding)
 {
-	return path_through(gc_json_get(finding, "origin_stack"), NULL);
+	return path_through(gc_json_get(finding, "origin_stack"), gc_json_get(finding, "origin_python_stack"));
 }
 
 uint64_t gc_hash_path(uint64_t hash, const json_object *path)

@@ -57,6 +57,18 @@ static void print_stack(FILE *out, const json_object *stack, size_t most)
 	}
 }
 
+/* Of a finding or a related place. Under Python, most of the native stack is the interpreter's. */
+static void print_stacks(FILE *out, const json_object *place)
+{
+	const json_object *python = gc_json_get(place, "python_stack");
+	const json_object *native = gc_json_get(place, "stack");
+
+	print_stack(out, python, PRINTED_FRAMES);
+	if (gc_json_length(python) && gc_json_length(native))
+		fputs("  the native stack:\n", out);
+	print_stack(out, native, gc_json_length(python) ? PRINTED_FRAMES_UNDER_PYTHON : PRINTED_FRAMES);
+}
+
 static void print_launch(FILE *out, json_object *launch)
 {
 	if (!json_object_is_type(launch, json_type_object))
@@ -81,20 +93,13 @@ void gc_print_finding(FILE *out, const json_object *finding)
 	print_field(out, "\n    lowered by a blind spot from: ", finding, "lowered_from");
 	fputc('\n', out);
 
-	/* Under Python, most of the native stack is the interpreter's. */
-	const json_object *python = gc_json_get(finding, "python_stack");
-	size_t frames = gc_json_length(python) ? PRINTED_FRAMES_UNDER_PYTHON : PRINTED_FRAMES;
-	if (gc_json_length(python)) {
-		print_stack(out, python, PRINTED_FRAMES);
-		fputs("  the native stack:\n", out);
-	}
-	print_stack(out, gc_json_get(finding, "stack"), frames);
+	print_stacks(out, finding);
 	GC_JSON_FOREACH(related, gc_json_get(finding, "related")) {
-		const json_object *stack = gc_json_get(related, "stack");
+		bool has_place = gc_json_length(gc_json_get(related, "stack")) || gc_json_get(related, "python_stack");
 
 		print_field(out, "  ", related, "what");
-		fputs(gc_json_length(stack) ? ":\n" : "\n", out);
-		print_stack(out, stack, frames);
+		fputs(has_place ? ":\n" : "\n", out);
+		print_stacks(out, related);
 	}
 	print_field(out, "  fix: ", finding, "fix");
 	fputc('\n', out);

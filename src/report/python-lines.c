@@ -11,7 +11,7 @@
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/python.h"
-#include "base/text.h"
+#include "report/frame-table.h"
 
 enum { FIRST_STEP = 3, STEP_GROWTH = 4, MOST_FRAMES = 63, MOST_PREFIXES = 1 << 17 };
 
@@ -34,13 +34,6 @@ static bool has_python;
 static struct gc_map prefixes = GC_EMPTY_MAP;
 static struct gc_map lines = GC_EMPTY_MAP;
 
-static bool is_own_file(const char *path)
-{
-	return !gc_matches_any((const char *const[]){ "*/site-packages/*", "*/dist-packages/*", "*/lib/python3*",
-						      "*/torchinductor_*", "<*", NULL },
-			       path);
-}
-
 /* NULL for lack of memory. */
 static const struct line *line_at(const struct gc_python_frame *place)
 {
@@ -54,7 +47,7 @@ static const struct line *line_at(const struct gc_python_frame *place)
 	if (line || !file || !(line = gc_zalloc(sizeof(*line))))
 		return line;
 	line->frame = (struct gc_frame){ .function = gc_strdup(function), .file = gc_strdup(file), .line = number };
-	line->is_own = is_own_file(file);
+	line->is_own = !gc_is_foreign_path(file);
 	gc_map_insert(&lines, &line->node, key);
 	return line;
 }

@@ -148,12 +148,12 @@ CUresult sim_cuCtxGetDevice_v2(CUdevice *ordinal, CUcontext handle)
 	*ordinal = context->device->ordinal;
 	return CUDA_SUCCESS;
 }
+#endif
 
 CUresult sim_cuCtxSynchronize_v2(CUcontext handle)
 {
 	return synchronize(handle);
 }
-#endif
 
 CUresult sim_cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice ordinal)
 {

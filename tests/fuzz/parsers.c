@@ -11,6 +11,7 @@
 #include "cli/output.h"
 #include "image/image.h"
 #include "image/parameter-types.h"
+#include "image/ptx-flow.h"
 #include "image/ptx-matrix.h"
 #include "report/options.h"
 #include "report/suppressions.h"
@@ -29,11 +30,13 @@ static void visit_kernel(const struct gc_kernel_info *kernel, void *unused)
 {
 	/* For AddressSanitizer, which sees only the reads that the compiler keeps. */
 	__attribute__((unused)) volatile size_t name_length = strlen(kernel->name);
+	struct gc_flow flow;
 
 	REQUIRE(kernel->parameter_count <= GC_MAX_PARAMETERS);
 	if (kernel->body) {
 		gc_ptx_matrix_on_local(kernel);
 		gc_ptx_is_bare_trap(kernel);
+		REQUIRE(!gc_ptx_flow(kernel, &flow) || flow.count <= GC_MOST_FLOW_WORDS);
 	}
 }
 
@@ -59,7 +62,11 @@ static void fatbin(struct input input)
 
 static void cubin(struct input input)
 {
-	gc_cubin_kernels(input.bytes, input.size, NULL, visit_kernel, NULL);
+	size_t size;
+	const char *text = gc_cubin_ptx(input.bytes, input.size, &size);
+
+	REQUIRE(!text || (text >= input.bytes && size <= input.size - (text - input.bytes)));
+	gc_cubin_kernels(input.bytes, input.size, visit_kernel, NULL);
 }
 
 static void ptx(struct input input)
@@ -67,7 +74,7 @@ static void ptx(struct input input)
 	struct gc_code code;
 
 	gc_ptx_header(input.bytes, input.size, &code.sm, &code.variant, &code.ptx_version);
-	gc_ptx_kernels(input.bytes, NULL, visit_kernel, NULL);
+	gc_ptx_kernels(input.bytes, visit_kernel, NULL);
 	gc_ptx_globals(input.bytes, visit_global, NULL);
 }
 

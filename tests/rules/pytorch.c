@@ -205,6 +205,29 @@ EXPECT_WARNING(graph_input_rebound, "graph-freed-memory", "tensor")
 	OK(cuGraphLaunch(graph, side));
 }
 
+static void has_two_findings(const struct outcome *outcome)
+{
+	CHECK(*text_at(outcome->findings, "/1/origin_stack/0/function"));
+	CHECK(strcmp(text_at(outcome->findings, "/1/rule"), "graph-freed-memory") == 0);
+}
+
+TEST(each_loss_in_a_graph_is_a_finding, .environment = { "GPUCHECK_RULES=graph-freed-memory=note" },
+     .verify = has_two_findings)
+{
+	CUgraph graph;
+	CUgraphExec executable;
+
+	prepare();
+	OK(cuStreamBeginCapture(side, CU_STREAM_CAPTURE_MODE_RELAXED));
+	elementwise(side, x, x);
+	elementwise(side, y, y);
+	OK(cuStreamEndCapture(side, &graph));
+	OK(cuGraphInstantiate(&executable, graph, 0));
+	drop(x);
+	drop(y);
+	OK(cuGraphLaunch(executable, side));
+}
+
 static void is_blind_to_tensors(const struct outcome *outcome)
 {
 	CHECK(strstr(text_at(outcome->reports, "/0/coverage/blind_spots/0"), "PyTorch's caching allocator"));

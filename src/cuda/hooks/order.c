@@ -73,11 +73,7 @@ static void wait_for_context(struct gc_call *call, enum gc_kind kind, const void
 
 void hook_cuCtxSynchronize(struct gc_call *call, const struct cuCtxSynchronize_args *args)
 {
-#if CUDA_VERSION >= 13000
 	wait_for_context(call, GC_KIND_CUcontext, args->ctx);
-#else
-	wait_for_context(call, GC_KIND_CUcontext, NULL);
-#endif
 }
 
 #if CUDA_VERSION >= 12050

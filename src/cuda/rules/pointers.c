@@ -112,8 +112,8 @@ static void report(struct gc_check *check, const struct gc_rule *rule, enum gc_s
 		   const struct suspect *suspect)
 {
 	const struct gc_place *place = &suspect->place;
-	struct gc_finding *finding =
-		gc_find_at_most(check, rule, gc_min(ceiling, place->block ? gc_history_ceiling() : GC_ERROR));
+	struct gc_finding *finding = gc_find_for(
+		check, rule, gc_min(ceiling, place->block ? gc_history_ceiling() : GC_ERROR), suspect->recorded);
 
 	if (!finding)
 		return;

@@ -43,7 +43,8 @@ static void report_freed(struct gc_check *check, const struct gc_replayed *chang
 	const struct gc_dependency *dependency = change->dependency;
 	bool is_certain = change->loss == GC_LOST_FRAME || gc_is_followed(dependency->reference);
 	struct gc_finding *finding =
-		gc_find_at_most(check, &gc_rule_graph_freed_memory, is_certain ? gc_history_ceiling() : GC_NOTE);
+		gc_find_for(check, &gc_rule_graph_freed_memory, is_certain ? gc_history_ceiling() : GC_NOTE,
+			    dependency->work->origin.stack);
 
 	if (!finding)
 		return;
