@@ -32,8 +32,10 @@ GC_COLD static void drop_extensions(struct gc_block *block)
 
 void gc_uses_clear(struct gc_block *block)
 {
-	for (size_t i = 0; i < GC_USES_IN_BLOCK; i++)
+	for (size_t i = 0; i < GC_USES_IN_BLOCK; i++) {
 		gc_poke(block->uses[i].stamp, 0);
+		gc_poke(block->uses[i].target, 0);
+	}
 	gc_poke(block->has_more, false);
 	if (gc_peek(block->more_uses))
 		drop_extensions(block);
