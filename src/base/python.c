@@ -176,21 +176,20 @@ const void *gc_python_mix(const void *innermost, size_t count, uint64_t *hash)
 {
 	const struct layout *layout = gc_load(python.layout);
 	const char *frame = innermost;
+	const char *code = code_of(layout, frame);
 	uint64_t mixed = *hash;
 
+	/* A file's name tells apart code objects that have had the same address. It costs too much for each frame. */
+	if (layout->frame.owner == NONE || frame[layout->frame.owner] < FIRST_OWNER_OUTSIDE_PYTHON)
+		mixed = gc_hash_word(mixed, *(const uintptr_t *)(code + layout->code.file));
 	for (; frame && count; frame = *(const char *const *)(frame + layout->frame.back)) {
 		if (layout->frame.owner != NONE && frame[layout->frame.owner] >= FIRST_OWNER_OUTSIDE_PYTHON)
 			continue;
-
-		const char *code = code_of(layout, frame);
-		/* The names tell apart code objects that have had the same address. */
-		uintptr_t names =
-			*(const uintptr_t *)(code + layout->code.file) + *(const uintptr_t *)(code + layout->code.name);
-		mixed = gc_hash_word(mixed ^ names << 16,
-				     (uintptr_t)code << 8 ^ (uint32_t)int_at(frame, layout->frame.instruction));
+		mixed = mixed * GC_HASH_MULTIPLIER + (*(const uintptr_t *)(frame + layout->frame.code) << 16 ^
+						      (uint32_t)int_at(frame, layout->frame.instruction));
 		count--;
 	}
-	*hash = mixed;
+	*hash = gc_hash_word(0, mixed);
 	return frame;
 }
 

@@ -23,7 +23,7 @@ const void *gc_python_step(const void *frame, struct gc_python_frame *place);
 
 /* Whether the process has an interpreter whose frames can be read. Unlike the rest, it asks the loader again if not. */
 bool gc_python_is_loaded(void);
-/* Mixes up to `count` frames into `*hash` in a few instructions each, and returns the next frame, or NULL. */
+/* Mixes up to `count` frames, from one that is not NULL, into `*hash`. Returns the next frame, or NULL. */
 const void *gc_python_mix(const void *frame, size_t count, uint64_t *hash);
 
 /* These are slow, and need the frame to be still running. The texts are UTF-8 on the heap, or NULL. */

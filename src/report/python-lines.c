@@ -1,6 +1,6 @@
 /*
  * A Python stack is known by a hash of its frames' addresses. Hashing all of them would cost as much as the rest of a
- * launch's checks, so it is done in growing steps, and the table says after each whether the user's code is reached.
+ * launch's checks, so a few are hashed first, and the table says how many more it took to reach the user's code.
  */
 #include "report/python-lines.h"
 
@@ -13,12 +13,13 @@
 #include "base/python.h"
 #include "report/frame-table.h"
 
-enum { FIRST_STEP = 3, STEP_GROWTH = 4, MOST_FRAMES = 63, MOST_PREFIXES = 1 << 17 };
+enum { FIRST_STEP = 3, OWN_FRAMES = 2, MOST_FRAMES = 64, MOST_PREFIXES = 1 << 17 };
 
 /* The innermost frames of some stacks. */
 struct prefix {
 	struct gc_map_node node;
 	const struct gc_stack *stack; /* NULL if more frames are needed */
+	size_t more_frames;
 };
 
 struct line {
@@ -76,16 +77,18 @@ static struct prefix *new_prefix(const struct gc_stack *native, const struct gc_
 	return prefix;
 }
 
-/* NULL for lack of memory or of room. */
-GC_COLD static const struct prefix *learn(const struct gc_stack *native, uintptr_t key, size_t most, bool is_last)
+/* For the first `hashed` frames, which are all that there are if `is_whole`. NULL for lack of memory or of room. */
+GC_COLD static const struct prefix *learn(const struct gc_stack *native, uintptr_t key, size_t hashed, bool is_whole)
 {
 	GC_KEEP_ERRNO;
 	const struct gc_frame *frames[MOST_FRAMES];
 	size_t depth = 0;
+	size_t first_own = MOST_FRAMES;
 
 	if (gc_load(prefixes.count) >= MOST_PREFIXES)
 		return NULL;
-	for (const void *frame = gc_python_innermost(); frame && depth < most;) {
+	for (const void *frame = gc_python_innermost();
+	     frame && depth < gc_min(gc_max(hashed, first_own + OWN_FRAMES), MOST_FRAMES); depth++) {
 		struct gc_python_frame place;
 
 		frame = gc_python_step(frame, &place);
@@ -93,14 +96,18 @@ GC_COLD static const struct prefix *learn(const struct gc_stack *native, uintptr
 		const struct line *line = line_at(&place);
 		if (!line)
 			return NULL;
-		frames[depth++] = &line->frame;
-		is_last |= line->is_own;
+		frames[depth] = &line->frame;
+		if (line->is_own)
+			first_own = gc_min(first_own, depth);
 	}
 
+	bool is_enough = is_whole || first_own < hashed || depth <= hashed;
 	GC_LOCKED(GC_LOCK_STACKS);
 	struct prefix *prefix = (struct prefix *)gc_map_find(&prefixes, key);
-	if (!prefix && (prefix = new_prefix(native, frames, is_last ? depth : 0)))
-		gc_map_insert(&prefixes, &prefix->node, key);
+	if (prefix || !(prefix = new_prefix(native, frames, is_enough ? gc_min(depth, hashed) : 0)))
+		return prefix;
+	prefix->more_frames = is_enough ? 0 : depth - hashed;
+	gc_map_insert(&prefixes, &prefix->node, key);
 	return prefix;
 }
 
@@ -122,15 +129,17 @@ GC_HOT const struct gc_stack *gc_add_python_lines(const struct gc_stack *native)
 	const void *frame = gc_load(has_python) || look_for_python() ? gc_python_innermost() : NULL;
 	uint64_t hash = (uintptr_t)native * GC_HASH_MULTIPLIER;
 
-	for (size_t step = FIRST_STEP, depth = step; frame && depth <= MOST_FRAMES; depth += step *= STEP_GROWTH) {
+	for (size_t step = FIRST_STEP, hashed = 0; frame && step;) {
 		frame = gc_python_mix(frame, step, &hash);
+		hashed += step;
 
 		uintptr_t key = (hash + (frame ? 0 : 2)) | 1;
 		const struct prefix *prefix = (const struct prefix *)gc_map_find(&prefixes, key);
-		if (gc_unlikely(!prefix) && !(prefix = learn(native, key, depth, !frame || depth == MOST_FRAMES)))
+		if (gc_unlikely(!prefix) && !(prefix = learn(native, key, hashed, !frame)))
 			break;
 		if (prefix->stack)
 			return prefix->stack;
+		step = prefix->more_frames;
 	}
 	return native;
 }

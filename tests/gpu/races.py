@@ -82,7 +82,7 @@ def graph_input_filled_early():
 
 def pinned_buffer_refilled():
     host = torch.zeros(1 << 14).pin_memory()
-    host.cuda(non_blocking=True)  # earlier
+    host.cuda(non_blocking=True).neg_()  # earlier
     host += 1
     torch.cuda.synchronize()  # finding
 

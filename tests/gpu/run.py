@@ -30,6 +30,7 @@ class Case:
     source: str = ""  # the file whose marked line is the finding's call site
     launches: object = None  # a number, or "printed" for the program's output
     blind: bool = False
+    known_bug: str = ""  # a function on the stacks of true findings in the framework itself
     missing: str = ""
     build: list = field(default_factory=list)  # a command to run first
     environment: dict = field(default_factory=dict)
@@ -87,9 +88,16 @@ def stream_cases():
     def case(name, *modules, **more):
         return framework(name, "pynvml", *modules, script="stream_corpus.py", **more)
 
+    # MAGMA's batched LU clears its status on the default stream, whatever stream its kernels are on.
     # Without expecttest, PyTorch's list of samples cannot be imported.
     for share in range(8):
-        yield case("operator_samples", "expecttest", variant=f" {share}", environment={"SHARE": f"{share}/8"})
+        yield case(
+            "operator_samples",
+            "expecttest",
+            variant=f" {share}",
+            environment={"SHARE": f"{share}/8"},
+            known_bug="magma_",
+        )
     for name in ("generation_compiled", "generation"):
         yield case(name, "transformers")
     for name in ("compiled_training", "ddp_nccl", "ddp_gloo", "fsdp_nccl", "fsdp_gloo", "memory_pools"):
@@ -193,6 +201,7 @@ def check_finding(case, finding):
 
 def check_reports(case, reports, output):
     failing = [finding for report in reports for finding in report["findings"] if finding["severity"] != "note"]
+    failing = [finding for finding in failing if not case.known_bug or case.known_bug not in str(finding["stack"])]
     assert [finding["rule"] for finding in failing] == case.rule.split(), [finding["message"] for finding in failing]
     for finding in failing:
         check_finding(case, finding)

@@ -1,4 +1,4 @@
-#include <stdlib.h>
+#include <dlfcn.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -211,6 +211,17 @@ EXPECT_SILENCE(changed_by_a_later_graph)
 	OK(cuGraphLaunch(executable, stream));
 	refill();
 	OK(cuStreamSynchronize(stream));
+}
+
+EXPECT_SILENCE(upload_inside_a_library, .simulated_only = true)
+{
+	void *library = dlopen(built_file("tests/support/libnccl.so.2"), RTLD_NOW);
+	int (*upload_inside)(CUdeviceptr, const void *, size_t) = dlsym(library, "upload_inside");
+
+	prepare();
+	OK(upload_inside(data, pinned, SIZE));
+	refill();
+	OK(cuCtxSynchronize());
 }
 
 EXPECT_SILENCE(freed_memory_is_not_read)

@@ -382,6 +382,29 @@ EXPECT_SILENCE(neighbour_handed_out)
 	reuse_pool_block(1024, 1024, false);
 }
 
+EXPECT_WARNING(reused_block_read_under_its_first_use, RULE, "untyped_fill on the stream 'a' writes it")
+{
+	prepare();
+	for (int life = 0; life < 2; life++) {
+		gpucheck_pool_free((void *)data);
+		gpucheck_pool_alloc((void *)data, 1024);
+		OK(launch_on(a, "untyped_fill", data));
+	}
+	run(b, LOAD, data);
+}
+
+EXPECT_WARNING(block_merged_from_two_streams, RULE, "on the stream 'b' may still be using")
+{
+	prepare();
+	for (size_t half = 0; half < 2; half++) {
+		gpucheck_pool_alloc((void *)(data + half * 1024), 1024);
+		run(half ? b : a, LOAD, data + half * 1024);
+		gpucheck_pool_free((void *)(data + half * 1024));
+	}
+	gpucheck_pool_alloc((void *)data, 2048);
+	run(a, "store", data);
+}
+
 static void pass_dead_block_after_live_one(const char *name)
 {
 	prepare();

@@ -38,6 +38,9 @@ struct gc_use {
 	const struct gc_stack *stack;
 };
 
+/* Added to the owning lane of a part that has not been used, when the lane owned all that was there before. */
+enum { GC_INHERITED = GC_EPOCH };
+
 enum { GC_LAST_WRITE, GC_LAST_READ, GC_USES_IN_BLOCK = 3 };
 
 struct gc_block {

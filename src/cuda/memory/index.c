@@ -170,12 +170,19 @@ static struct gc_block *new_record(unsigned number)
 	return block;
 }
 
-static void describe(struct gc_block *block, const struct gc_new_block *draft)
+/* The lane that follows every use of the block, or 0. */
+static uint32_t lane_after(const struct gc_block *block)
+{
+	return gc_peek(block->owning_lane) % GC_INHERITED;
+}
+
+/* `heir` is the lane that follows every use of what the block replaces, or 0. */
+static void describe(struct gc_block *block, const struct gc_new_block *draft, uint32_t heir)
 {
 	bool filled_by_operations = draft->kind == GC_MEMORY_DEVICE || draft->kind == GC_MEMORY_STREAM_ORDERED ||
 				    (gc_is_part(block) && draft->kind == GC_MEMORY_MAPPING);
 
-	gc_poke(block->owning_lane, 0);
+	gc_poke(block->owning_lane, heir && gc_is_part(block) && !draft->ready ? heir + GC_INHERITED : 0);
 	gc_poke(block->is_new, filled_by_operations && gc_this_thread);
 	gc_poke(block->has_more, draft->ready || block->more_uses);
 	block->whole = draft->range;
@@ -226,22 +233,25 @@ static void displace(struct gc_block *block, struct gc_block *old, struct gc_ran
 	make_way(old, wanted);
 }
 
-/* `old` is what lies at the start of `wanted`. */
-static void displace_all(struct gc_block *block, struct gc_block *old, struct gc_range wanted)
+/* `old` is what lies at the start of `wanted`. Returns the lane that follows every use of them all, or 0. */
+static uint32_t displace_all(struct gc_block *block, struct gc_block *old, struct gc_range wanted)
 {
 	uint64_t end = gc_range_end(wanted);
 	uint64_t reached = wanted.start;
+	uint32_t heir = old ? lane_after(old) : 0;
 
 	/* Blocks that adjoin are quicker to look up than to search for. */
 	while (old && !old->has_hole) {
 		reached = gc_range_end(old->range);
+		heir = lane_after(old) == heir ? heir : 0;
 		displace(block, old, wanted);
 		if (reached >= end)
-			return;
+			return heir;
 		old = gc_index_at(block->index, reached);
 	}
 	GC_FOREACH_BLOCK(each, shadow_of(block->index), ((struct gc_range){ reached, end - reached }))
 		displace(block, each, wanted);
+	return 0;
 }
 
 struct gc_block *gc_index_at(unsigned index, uint64_t address)
@@ -252,15 +262,14 @@ struct gc_block *gc_index_at(unsigned index, uint64_t address)
 struct gc_block *gc_index_add(unsigned index, const struct gc_new_block *draft, struct gc_block *at_start)
 {
 	if (at_start && revive(at_start, draft->range)) {
-		describe(at_start, draft);
+		describe(at_start, draft, lane_after(at_start));
 		return at_start;
 	}
 
 	struct gc_block *block = new_record(index);
 	if (!block)
 		return NULL;
-	displace_all(block, at_start, draft->range);
-	describe(block, draft);
+	describe(block, draft, displace_all(block, at_start, draft->range));
 	gc_store(block->range.start, draft->range.start);
 	gc_store(block->range.size, draft->range.size);
 	gc_shadow_insert(shadow_of(index), &indexes[index].nodes, &block->range);

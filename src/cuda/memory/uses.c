@@ -135,6 +135,12 @@ GC_HOT void gc_block_use_unowned(struct gc_block *block, gc_stamp stamp, uint64_
 	struct gc_use use = { stamp, target, { .size = kernel_or_size }, stack };
 
 	use.target |= gc_use_target(0, gc_manner_on(block, gc_use_manner(&use)));
+	if (gc_block_is_inherited(block, gc_lane_number(stamp))) {
+		gc_use_put(gc_last_use(block, gc_use_manner(&use)), use);
+		gc_poke(block->owning_lane, gc_lane_number(stamp));
+		gc_poke(block->is_new, false);
+		return;
+	}
 	if (gc_unlikely(gc_is_host_memory(block)))
 		use_host_memory(block, &(struct gc_use){ stamp, target, { .size = kernel_or_size }, stack });
 	if (writes(&use)) {

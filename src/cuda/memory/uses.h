@@ -36,6 +36,12 @@ GC_INLINE bool gc_block_is_owned(const struct gc_block *block, uint32_t lane_num
 	return gc_peek(block->owning_lane) == lane_number;
 }
 
+/* The same for a new part, whose first use still has to be recorded as such. */
+GC_INLINE bool gc_block_is_inherited(const struct gc_block *block, uint32_t lane_number)
+{
+	return gc_block_is_owned(block, lane_number + GC_INHERITED);
+}
+
 /* `manner`, and what follows if the calling thread has launched nothing since it allocated the block. */
 GC_INLINE gc_manner gc_manner_on(const struct gc_block *block, gc_manner manner)
 {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cuda/callers.h"
 #include "cuda/rules/phrases.h"
 #include "cuda/state/framework.h"
 
@@ -15,7 +16,8 @@ GC_RULE(host_buffer_race) = {
 		"Up to 1 KiB of the source is sampled when the copy is enqueued, and again when the program first "
 		"learns "
 		"that the copy is done, or uploads from the same memory. Changes that a download, a kernel or a host "
-		"function may have made are not reported. No contents go into the report.",
+		"function may have made are not reported, nor are the uploads inside NVIDIA's libraries. No contents "
+		"go into the report.",
 	.fix = "Wait for an event recorded after the copy before writing to the buffer, or give each copy its own "
 	       "buffer.",
 	.example = "cudaMemcpyAsync(data, pinned, size, kind, stream); refill(pinned); // too early\n"
@@ -49,5 +51,6 @@ void gc_report_changed_uploads(struct gc_call *call)
 	call->check.describe = NULL;
 	call->check.pass = GC_PASS_CONFIRMED;
 	for (struct gc_upload upload; gc_take_changed_upload(&upload);)
-		report(call, &upload);
+		if (!gc_made_by_nvidia_library(upload.stack))
+			report(call, &upload);
 }

@@ -207,7 +207,7 @@ static void advise(struct gc_finding *finding, const struct gc_operation *operat
 		gc_advise(finding,
 			  "Make the copy with cudaMemcpyAsync on the stream that uses the data, or synchronize the "
 			  "default stream after it.");
-	else if (framework && block->allocated.by_framework)
+	else if (framework && (block->allocated.by_framework || !gc_is_part(block)))
 		gc_advise(finding, "%s%s", has(earlier, GC_EARLIER_LIFE) ? framework->reuse_fix : framework->wait_fix,
 			  own_kernel_on_default ? framework->default_stream_fix : "");
 	else if (has(earlier, GC_EARLIER_LIFE))
