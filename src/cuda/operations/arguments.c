@@ -44,26 +44,33 @@ GC_INLINE enum gc_argument_fault locate_buffer(struct gc_cuda_launch *launch, bo
 	return GC_ARGUMENTS_FINE;
 }
 
-/*
- * Most arguments are in the callers' frames, and then need no lookup. Their addresses add up to nearly that many stack
- * pointers, which a NULL or a device address among them would throw far off.
- */
-GC_INLINE bool are_on_the_stack(void *const *entries, size_t count)
+/* Two at a time, which halves the loop's own cost. An odd count takes the middle one twice. */
+GC_INLINE uintptr_t sum_of(void *const *entries, size_t count)
 {
-	enum { TOTAL_DISTANCE = 1 << 20 };
 	void *const *upper_half = entries + count / 2;
 	size_t pairs = (count + 1) / 2;
-	uintptr_t distance = -2 * pairs * gc_stack_pointer();
+	uintptr_t sum = 0;
 
-	/* Two at a time, which halves the loop's own cost. An odd count takes the middle one twice. */
 	gc_keep(upper_half);
 	do {
-		distance += (uintptr_t)entries[pairs - 1];
-		gc_keep(distance);
-		distance += (uintptr_t)upper_half[pairs - 1];
+		sum += (uintptr_t)entries[pairs - 1];
+		gc_keep(sum);
+		sum += (uintptr_t)upper_half[pairs - 1];
 		gc_keep(pairs);
 	} while (--pairs);
-	return distance < TOTAL_DISTANCE;
+	return sum;
+}
+
+/*
+ * Entries need no lookup if they lie about where they did in an earlier launch that passed, or in the callers' frames.
+ * Their sum shows that, since a NULL or a device address among them would throw it far off.
+ */
+GC_INLINE bool is_usual_sum(const struct gc_signature *signature, uintptr_t sum)
+{
+	enum { TOLERANCE = 1 << 19 };
+
+	return gc_likely(sum - gc_peek(signature->sum_of_entries) + TOLERANCE < 2 * TOLERANCE) ||
+	       sum - (signature->count + signature->count % 2) * gc_stack_pointer() < 2 * TOLERANCE;
 }
 
 GC_INLINE enum gc_argument_fault examine_entry(void *const *entry, size_t size, enum gc_care care)
@@ -80,13 +87,15 @@ GC_INLINE enum gc_argument_fault examine_entry(void *const *entry, size_t size, 
 
 GC_INLINE enum gc_argument_fault locate_array(struct gc_cuda_launch *launch, enum gc_care care)
 {
-	const struct gc_signature *signature = launch->operation->kernel->signature;
+	struct gc_signature *signature = launch->operation->kernel->signature;
 
 	if (gc_unlikely(!signature->count))
 		return GC_ARGUMENTS_FINE;
 	if (gc_unlikely(!launch->parameters))
 		return GC_ARGUMENTS_ABSENT;
-	if (care == GC_QUICKLY && gc_likely(are_on_the_stack(launch->parameters, signature->count)))
+
+	uintptr_t sum = care == GC_QUICKLY ? sum_of(launch->parameters, signature->count) : 0;
+	if (care == GC_QUICKLY && gc_likely(is_usual_sum(signature, sum)))
 		return GC_ARGUMENTS_FINE;
 	for (size_t i = 0; i < signature->count; i++) {
 		enum gc_argument_fault fault =
@@ -96,6 +105,8 @@ GC_INLINE enum gc_argument_fault locate_array(struct gc_cuda_launch *launch, enu
 		if (fault)
 			return fault;
 	}
+	if (care == GC_QUICKLY)
+		gc_poke(signature->sum_of_entries, sum);
 	return GC_ARGUMENTS_FINE;
 }
 

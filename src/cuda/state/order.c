@@ -173,10 +173,11 @@ static struct gc_lane *reuse_lane(void)
 static struct gc_lane *add_lane(void)
 {
 	uint32_t number = lane_count + 1;
-	struct gc_lane **group = number < GC_EPOCH ? &gc_lane_groups[number / GC_LANES_PER_GROUP] : NULL;
+	struct gc_lane **group = &gc_lane_groups[number / GC_LANES_PER_GROUP];
 
-	if (!gc_allocated(group))
-		return NULL;
+	/* Running out of numbers counts as a lack of memory. */
+	if (number == GC_EPOCH)
+		return gc_allocated(NULL);
 	if (!*group)
 		gc_store(*group, gc_zalloc_forever(GC_LANES_PER_GROUP * sizeof(**group)));
 	if (!*group)

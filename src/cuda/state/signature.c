@@ -30,6 +30,8 @@ struct gc_signature *gc_signature_ask(CUfunction handle)
 	    !(signature->parameters = gc_zalloc((count + 1) * sizeof(*signature->parameters))))
 		return signature;
 	signature->known = true;
+	/* Far from any real sum, and from that of entries that are all NULL. */
+	signature->sum_of_entries = UINTPTR_MAX / 2;
 	signature->count = count;
 	for (size_t i = 0; i < count; i++) {
 		GC_DRIVER(cuFuncGetParamInfo)(handle, i, &offset, &size);

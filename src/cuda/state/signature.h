@@ -33,6 +33,7 @@ struct gc_signature {
 	 */
 	size_t access_count;
 	size_t slot_count;
+	uintptr_t sum_of_entries; /* in the kernelParams of a launch that passed; see operations/arguments.c */
 	struct gc_parameter *parameters;
 	uint32_t packed_size;
 	bool launched;	    /* the checks for a first launch have run */
