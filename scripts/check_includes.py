@@ -6,13 +6,13 @@ from pathlib import Path
 
 # Each may include those before it. docs/architecture.md says what they hold.
 SHARED = ("base", "image", "report", "launch", "preload")
-CUDA = ("", "state", "memory", "graphs", "operations", "rules", "runtime", "pytorch", "hooks")
+CUDA = ("", "devices", "state", "memory", "graphs", "operations", "rules", "runtime", "pytorch", "hooks")
 CUDA_FOLDERS = tuple(str(Path("cuda", folder)) for folder in CUDA)
 STACKS = (
     (*SHARED, *CUDA_FOLDERS),
     (*SHARED, "opencl"),
-    # It takes the list of the driver's calls, to say which are newer than the build.
-    ("base", "report", "cuda", "cli"),
+    # It takes the list of the driver's calls, to say which are newer than the build, and claims the GPU for DEVICES.
+    ("base", "report", "cuda", "cuda/devices", "cli"),
     # It shares no checking logic with the rules.
     ("base", "image", "sim"),
 )

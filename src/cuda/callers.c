@@ -50,16 +50,19 @@ void gc_note_runtime_at(uintptr_t pc)
 	gc_store(runtime_count, runtime_count + 1);
 }
 
-bool gc_is_runtime(uintptr_t pc)
+bool gc_holds_runtime(uintptr_t pc)
 {
 	struct gc_module module;
 
-	if (!gc_module_at(pc, &module))
-		return false;
+	return gc_module_at(pc, &module) && is_runtime_bias(module.bias);
+}
+
+bool gc_is_runtime(uintptr_t pc)
+{
 	if (gc_is_shared_runtime(pc))
 		return true;
 	/* A program with a static runtime may also call the driver itself, which only its symbols can show. */
-	return is_runtime_bias(module.bias) && (gc_is_nvidia_library(pc) || !gc_is_named_program_code(pc));
+	return gc_holds_runtime(pc) && (gc_is_nvidia_library(pc) || !gc_is_named_program_code(pc));
 }
 
 bool gc_made_by_nvidia_library(const struct gc_stack *stack)

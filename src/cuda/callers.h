@@ -8,6 +8,8 @@ void gc_note_runtime_at(uintptr_t pc);
 
 /* Whether this code is a CUDA runtime's, shared or static. */
 GC_COLD bool gc_is_runtime(uintptr_t pc);
+/* Whether the module has started a runtime of its own, whatever else is in it. */
+bool gc_holds_runtime(uintptr_t pc);
 /* Whether the innermost frame outside a shared cudart is in cuBLAS, cuDNN, NCCL or the like. */
 bool gc_made_by_nvidia_library(const struct gc_stack *stack);
 /* How many of a stack's frames it takes to get past the runtime and NVIDIA's libraries, and a little further. */

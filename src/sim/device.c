@@ -58,6 +58,21 @@ CUresult sim_cuDeviceGetUuid(CUuuid *uuid, CUdevice ordinal)
 	return sim_device(ordinal) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
+CUresult sim_cuDeviceGetPCIBusId(char *text, int size, CUdevice ordinal)
+{
+	snprintf(text, size, "0000:%02X:00.0", ordinal);
+	return sim_device(ordinal) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult sim_cuDeviceGetByPCIBusId(CUdevice *ordinal, const char *text)
+{
+	unsigned bus;
+
+	if (!text || sscanf(text, "0000:%x:", &bus) != 1)
+		return CUDA_ERROR_INVALID_VALUE;
+	return sim_cuDeviceGet(ordinal, (int)bus);
+}
+
 static int attribute_of(const struct sim_device *device, CUdevice_attribute attribute)
 {
 	const struct gc_architecture *architecture = device->architecture;

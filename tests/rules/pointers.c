@@ -312,7 +312,7 @@ EXPECT_WARNING(peer_access_does_not_cover_pools, CROSS_DEVICE, "that GPU was giv
 	use_on(NULL, address);
 }
 
-EXPECT_WARNING(mapping_for_its_own_gpu_only, CROSS_DEVICE, "mapping of GPU 0", .simulate = "sm_90,sm_90")
+EXPECT_WARNING(mapping_for_its_own_gpu_only, CROSS_DEVICE, "mapping of GPU 0")
 {
 	CUdeviceptr address = mapped();
 

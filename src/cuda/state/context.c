@@ -33,6 +33,9 @@ static struct gc_context *add_primary(CUcontext handle, struct gc_device *device
 	GC_LOCKED(GC_LOCK_STATE);
 	struct gc_context *context = gc_object_adopt(handle, &draft.object);
 
+	/* A logical device's primary context gives up its handle when it ends, and another's may get it. */
+	if (context && context->device != device)
+		context = gc_object_add(handle, &draft.object);
 	if (!context)
 		return NULL;
 	if (context->uncertain)
