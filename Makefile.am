@@ -10,7 +10,7 @@ simdir = $(helperdir)/sim
 include_HEADERS = include/gpucheck.h
 bin_PROGRAMS = bin/gpucheck
 gpucheck_lib_PROGRAMS = lib/libgpucheck.so
-helper_PROGRAMS = lib/gpucheck/gpucheck-elfutils.so
+helper_PROGRAMS = lib/gpucheck/gpucheck-devices.so lib/gpucheck/gpucheck-elfutils.so
 sim_PROGRAMS = lib/gpucheck/sim/libcuda.so.1
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/include -I. \
@@ -97,11 +97,11 @@ cli_sources = \
 # The command has the rules too, to list and explain them, but intercepts nothing.
 checker_sources = $(base_sources) $(image_sources) $(report_sources) $(preload_sources) $(cuda_sources)
 
-lib_libgpucheck_so_SOURCES = $(checker_sources) $(hook_sources) $(runtime_sources) \
+lib_libgpucheck_so_SOURCES = $(checker_sources) $(hook_sources) $(device_sources) $(runtime_sources) \
 	src/preload/allocator.c src/preload/atfork.c src/preload/constructor.c src/preload/dlsym-entry.S src/preload/exec.c \
 	src/preload/redirect.c src/preload/sanitizers.c src/preload/unfollowed.c src/preload/unfollowed.h
 nodist_lib_libgpucheck_so_SOURCES = $(wrapper_sources)
-wrapper_sources = generated/tables.c generated/wrappers.c
+wrapper_sources = generated/devices.c generated/tables.c generated/wrappers.c
 if HAVE_OPENCL
 optional_sources = $(opencl_sources)
 wrapper_sources += generated/opencl-wrappers.c
@@ -112,6 +112,11 @@ lib_libgpucheck_so_LDFLAGS = $(shared_ldflags) -Wl,-soname,libgpucheck.so -Wl,-z
 	-Wl,--version-script=$(srcdir)/src/preload/exports.map -Wl,-rpath,'$$ORIGIN/gpucheck'
 lib_libgpucheck_so_LDADD = $(private_libs)
 EXTRA_lib_libgpucheck_so_DEPENDENCIES = src/preload/exports.map
+
+# What it leaves undefined is in libgpucheck.so.
+lib_gpucheck_gpucheck_devices_so_SOURCES = src/cuda/runtime/cudart-exports.S
+lib_gpucheck_gpucheck_devices_so_LDFLAGS = -shared -Wl,--as-needed -Wl,-soname,gpucheck-devices.so
+lib_gpucheck_gpucheck_devices_so_LDADD =
 
 lib_gpucheck_gpucheck_elfutils_so_SOURCES = src/base/dwarf.c src/image/cubin.c
 # These two paths go the long way round: the loader reads past the end of a short one, and Valgrind blames the program.
@@ -139,16 +144,17 @@ uninstall-hook:
 
 # Generated from the toolkit's headers.
 
-BUILT_SOURCES = generated/api.h generated/sim-api.h
+BUILT_SOURCES = generated/api.h generated/devices-api.h generated/sim-api.h
 if HAVE_OPENCL
 BUILT_SOURCES += generated/opencl-api.h
 endif
 generated_files = generated/headers.i generated/api.h generated/tables.c generated/wrappers.c \
+	generated/devices-api.h generated/devices.c \
 	generated/sim-api.h generated/sim-entries.c generated/sim-entries-12000.c generated/opencl.i generated/opencl-api.h generated/opencl-wrappers.c
 sim_inputs = generated/headers.i $(addprefix $(srcdir)/,$(sim_sources))
 opencl_inputs = generated/opencl.i $(addprefix $(srcdir)/,src/opencl/policy.txt $(opencl_sources))
 generators = scripts/driver_api.py scripts/generate_opencl.py scripts/generate_sim.py scripts/generate_wrappers.py \
-	scripts/generating.py
+	scripts/generate_devices.py scripts/generating.py
 # An unchanged output keeps its time, so that editing one hook does not rebuild everything.
 generate = $(AM_V_GEN)$(PYTHON) -B $(srcdir)/scripts/$(1) $(@F) $(2) >$@.tmp && \
 	{ cmp -s $@.tmp $@ && rm $@.tmp || mv $@.tmp $@; }
@@ -157,6 +163,8 @@ generated/headers.i: src/cuda/headers.h src/cuda/newer-queries.h $(CUDA_INCLUDE)
 	$(AM_V_GEN)$(MKDIR_P) generated && $(CC) -E -P $(AM_CPPFLAGS) $(CPPFLAGS) -w -x c $(srcdir)/src/cuda/headers.h -o $@
 generated/api.h generated/tables.c generated/wrappers.c: $(wrapper_inputs) $(generators)
 	$(call generate,generate_wrappers.py,$(wrapper_inputs))
+generated/devices-api.h generated/devices.c: $(device_inputs) $(generators)
+	$(call generate,generate_devices.py,$(device_inputs))
 generated/sim-api.h generated/sim-entries.c generated/sim-entries-12000.c: $(sim_inputs) $(generators)
 	$(call generate,generate_sim.py,$(sim_inputs))
 generated/opencl.i: src/opencl/headers.h
@@ -165,10 +173,10 @@ generated/opencl-api.h generated/opencl-wrappers.c: $(opencl_inputs) $(generator
 	$(call generate,generate_opencl.py,$(opencl_inputs))
 
 CLEANFILES = $(generated_files) lib/gpucheck/sim/libcuda.so
-EXTRA_DIST = $(generators) src/cuda/policy.txt src/cuda/interop src/opencl/policy.txt src/preload/exports.map
+EXTRA_DIST = $(generators) src/cuda/policy.txt src/cuda/devices/policy.txt src/cuda/interop src/opencl/policy.txt src/preload/exports.map
 
 nobase_dist_doc_DATA = README.md NEWS LICENSE docs/report.schema.json $(manual)
-manual = docs/annotations.md docs/architecture.md docs/ci.md docs/limits.md docs/opencl.md docs/options.md docs/performance.md docs/reports.md docs/rules.md \
+manual = docs/annotations.md docs/architecture.md docs/ci.md docs/devices.md docs/limits.md docs/opencl.md docs/options.md docs/performance.md docs/reports.md docs/rules.md \
 	docs/testing.md
 EXTRA_DIST += scripts/bench scripts/build scripts/check_includes.py scripts/demo scripts/lint scripts/portability scripts/release scripts/setup scripts/test
 
@@ -225,9 +233,9 @@ test_programs = \
 	tests/preload/loader \
 	tests/preload/process \
 	$(rule_test_programs)
-test_scripts = tests/children.sh tests/command.sh tests/formats.sh tests/identity.sh tests/newer-driver.sh \
+test_scripts = tests/children.sh tests/command.sh tests/devices.sh tests/formats.sh tests/identity.sh tests/newer-driver.sh \
 	tests/options.sh tests/python.sh tests/suppressions.sh \
-	tests/preload/binary.sh tests/preload/trouble.sh tests/gpu/run.py
+	tests/preload/binary.sh tests/preload/trouble.sh tests/gpu/run.py tests/gpu/logical_devices.py
 TESTS += $(test_programs) $(test_scripts)
 EXTRA_DIST += $(test_scripts) tests/harness/tap.sh tests/rules/agreement.txt tests/opencl/arrays.py tests/opencl/programs.sh tests/opencl/sycl.cc \
 	$(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/tests/,bench/*.py gpu/*.c* gpu/*.py kernels/*.cu kernels/*.ptx \
@@ -252,11 +260,14 @@ support_libraries = \
 	tests/support/libcudart.so.13 \
 	tests/support/libcupti.so.13 \
 	tests/support/libnccl.so.2 \
+	tests/support/libnvidia-ml.so.1 \
 	tests/support/old-driver/libcuda.so.1 \
 	tests/support/other-hook.so \
 	tests/support/plugin.so \
+	tests/support/static-runtime.so \
 	tests/support/user12.so \
-	tests/support/user13.so
+	tests/support/user13.so \
+	tests/support/visible-gpu.so
 check_PROGRAMS += $(test_programs) $(bench_programs) tests/support/cuda-12.0/libcuda.so.1
 check_DATA += $(support_libraries)
 
@@ -268,7 +279,7 @@ tests_preload_subject_LDADD = $(JSON_LIBS) $(LDADD)
 if HAVE_SANITIZERS
 check_PROGRAMS += tests/sanitized/libgpucheck-address.so tests/sanitized/libgpucheck-thread.so
 TESTS += tests/preload/sanitized.sh
-sanitized_sources = $(checker_sources) $(hook_sources) $(runtime_sources) $(optional_sources) src/preload/constructor.c
+sanitized_sources = $(checker_sources) $(hook_sources) $(device_sources) $(runtime_sources) $(optional_sources) src/preload/constructor.c
 sanitized_cflags = $(common_cflags) -fvisibility=hidden -fno-optimize-sibling-calls
 sanitized_ldflags = $(shared_ldflags) -Wl,-rpath,'$$ORIGIN/../../lib/gpucheck'
 tests_sanitized_libgpucheck_address_so_SOURCES = $(sanitized_sources)
@@ -325,15 +336,20 @@ endif
 
 bench-programs: $(bench_programs) tests/support/idle-launch.so
 
+mock_runtime = tests/support/mock-cudart-devices.c
 tests/support/failing-allocator.so: tests/support/failing-allocator.c
 tests/support/fork-safe-pool.so: tests/support/fork-safe-pool.c lib/gpucheck/sim/libcuda.so.1
 tests/support/idle-launch.so: tests/support/idle-launch.c
 tests/support/early.so: tests/support/early.c lib/gpucheck/sim/libcuda.so.1
 tests/support/impostor.so tests/support/old-driver/libcuda.so.1: tests/support/impostor.c
-tests/support/libcudart.so.12 tests/support/libcudart.so.13: tests/support/mock-cudart.c lib/gpucheck/sim/libcuda.so.1
+tests/support/libcudart.so.12 tests/support/libcudart.so.13: tests/support/mock-cudart.c $(mock_runtime) lib/gpucheck/sim/libcuda.so.1
 tests/support/libcudart.so.%: private support_flags = -DVERSION=$(subst .,,$(suffix $@))000 -Wl,--default-symver -Wl,-Bsymbolic
 tests/support/libcupti.so.13: tests/support/mock-cupti.c
-tests/support/libnccl.so.2: tests/support/mock-nccl.c lib/gpucheck/sim/libcuda.so.1
+tests/support/libnccl.so.2: tests/support/mock-nccl.c $(mock_runtime) lib/gpucheck/sim/libcuda.so.1
+tests/support/libnvidia-ml.so.1: tests/support/mock-nvml.c
+tests/support/static-runtime.so: $(mock_runtime) lib/gpucheck/sim/libcuda.so.1
+tests/support/libnccl.so.2 tests/support/static-runtime.so: private support_flags = -DVERSION=13000 -Wl,-Bsymbolic
+tests/support/visible-gpu.so: tests/support/visible-gpu.c
 tests/support/opencl-poser.so: tests/support/opencl-poser.c
 tests/support/other-hook.so: tests/support/other-hook.c
 tests/support/plugin.so: tests/support/plugin.c lib/gpucheck/sim/libcuda.so.1

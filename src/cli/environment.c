@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cuda/devices/visibility.h"
 #include "report/options.h"
 #include "report/print.h"
 
@@ -37,18 +38,31 @@ static bool prepend_library_path(char *file)
 	return true;
 }
 
-static bool arrange_library(void)
+static bool preload(const char *name)
 {
-	GC_AUTOFREE char *library = gc_installed_file("libgpucheck.so");
+	GC_AUTOFREE char *library = gc_installed_file(name);
 
 	if (!library)
 		return false;
 	/* LD_PRELOAD is split at spaces too, and has no quoting. */
 	bool splits = strpbrk(library, " :");
 	prepend("LD_PRELOAD", splits ? gc_base_name(library) : library);
+	return !splits || prepend_library_path(library);
+}
+
+static bool arrange_library(void)
+{
 	/* For a program whose own __asan_default_options hides ours. */
 	prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
-	return !splits || prepend_library_path(library);
+	return preload("libgpucheck.so");
+}
+
+static bool arrange_devices(void)
+{
+	if (!gc_options.devices)
+		return true;
+	gc_claim_gpu();
+	return preload("gpucheck/" GC_DEVICES_HELPER);
 }
 
 static bool arrange_simulation(void)
@@ -64,5 +78,5 @@ static bool arrange_simulation(void)
 
 bool gc_arrange_preload(void)
 {
-	return arrange_library() && arrange_simulation();
+	return arrange_library() && arrange_devices() && arrange_simulation();
 }

@@ -210,6 +210,8 @@ json_object *gc_merged_json(const struct gc_merged *merged)
 	gc_json_set(coverage, "processes", json_object_new_uint64(merged->processes));
 	gc_json_set(coverage, "calls", json_object_new_uint64(merged->calls));
 	gc_json_set(coverage, "launches", json_object_new_uint64(merged->launches));
+	if (merged->logical_devices)
+		gc_json_set(coverage, "logical_devices", json_object_new_uint64(merged->logical_devices));
 
 	json_object *spots = gc_json_set(coverage, "blind_spots", json_object_new_array());
 	json_object_object_foreach(merged->blind_spots, spot, unused) {
@@ -292,6 +294,7 @@ bool gc_merge_report(struct gc_merged *merged, json_object *report)
 	merged->incomplete += !trouble && !gc_json_get_flag(report, "complete");
 	merged->calls += gc_json_get_number(coverage, "calls");
 	merged->launches += gc_json_get_number(coverage, "launches");
+	merged->logical_devices = gc_max(merged->logical_devices, gc_json_get_number(coverage, "logical_devices"));
 	GC_JSON_FOREACH(spot, gc_json_get(coverage, "blind_spots"))
 		gc_json_set(merged->blind_spots, json_object_get_string(spot), NULL);
 	GC_JSON_FOREACH(entry, findings) {

@@ -12,6 +12,7 @@ struct gc_merged {
 	bool has_baseline;
 	uint64_t calls;
 	uint64_t launches;
+	uint64_t logical_devices; /* the most that any process was shown, or 0 */
 	size_t processes;
 	size_t incomplete;
 	size_t damaged; /* files that could not be read, each of which has been complained of */

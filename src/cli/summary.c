@@ -118,6 +118,9 @@ void gc_print_summary(FILE *out, const struct gc_merged *merged)
 	print_count(out, merged->processes, "process, ", "processes, ");
 	print_count(out, merged->calls, "call, ", "calls, ");
 	print_count(out, merged->launches, "launch\n", "launches\n");
+	if (merged->logical_devices)
+		fprintf(out, "gpucheck: the %" PRIu64 " devices were logical ones, on one GPU\n",
+			merged->logical_devices);
 	for (enum gc_severity severity = GC_ERROR; severity >= GC_NOTE; severity--)
 		print_rule_lines(out, merged, severity);
 	if (counts[GC_OFF])

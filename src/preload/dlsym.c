@@ -66,6 +66,8 @@ static void *look_up_entry(void *handle, const char *name)
 	} else if (should_wrap(library, entry, answer, caller)) {
 		answer = entry->wrapper;
 	}
+	if (library->substitute)
+		answer = library->substitute(entry, answer);
 	if (library->on_lookup)
 		library->on_lookup();
 	dlerror();

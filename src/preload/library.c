@@ -27,6 +27,8 @@ static bool bind_to(struct gc_library *library, void *handle)
 			gc_store(library->targets[i], next ? next : exported);
 		found |= next || exported;
 	}
+	if (found && library->on_bound)
+		library->on_bound();
 	dlerror();
 	if (handle) {
 		gc_store(library->handle, handle);

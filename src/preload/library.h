@@ -14,6 +14,9 @@ struct gc_library {
 	size_t count;
 	void **targets;	 /* where each wrapper forwards to: the library, or a later preload. Untouched if it has none */
 	void **exported; /* the library's own addresses */
+	void (*on_bound)(void); /* after `targets` has been filled in; may be NULL */
+	/* What dlsym is to give in place of `answer`, the entry's wrapper or else the library's own. May be NULL. */
+	void *(*substitute)(const struct gc_entry *entry, void *answer);
 	void (*on_lookup)(void); /* after dlsym has given the program one of its entries; may be NULL */
 	/* For names that start with `prefix` and a capital, but have no entry: returns what dlsym is to give. */
 	const char *prefix; /* may be NULL */

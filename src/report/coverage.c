@@ -8,6 +8,7 @@
 #include "base/lock.h"
 #include "base/python.h"
 #include "base/text.h"
+#include "report/options.h"
 
 enum { MAX_BLIND_SPOTS = 64 };
 
@@ -77,6 +78,8 @@ json_object *gc_coverage_json(void)
 	}
 	gc_json_set(coverage, "calls", json_object_new_uint64(total.calls));
 	gc_json_set(coverage, "launches", json_object_new_uint64(total.launches));
+	if (gc_options.devices)
+		gc_json_set(coverage, "logical_devices", json_object_new_int(gc_options.devices));
 
 	json_object *texts = gc_json_set(coverage, "blind_spots", json_object_new_array());
 	for (size_t i = 0; i < blind_spot_count; i++)

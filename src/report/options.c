@@ -74,6 +74,17 @@ static char *set_exit_code(const char *value)
 	return NULL;
 }
 
+static char *set_devices(const char *value)
+{
+	char *end;
+	long count = strtol(value, &end, 10);
+
+	if (*end || count < 2 || count > GC_MOST_LOGICAL_DEVICES)
+		return gc_format("use a number from 2 to %d", GC_MOST_LOGICAL_DEVICES);
+	gc_options.devices = (int)count;
+	return NULL;
+}
+
 static char *read_rule_settings(const char *value, bool apply)
 {
 	GC_AUTOFREE char *copy = gc_strdup(value);
@@ -151,6 +162,8 @@ const struct gc_option gc_option_table[] = {
 	  "full also keeps the stacks of events, stream-ordered allocations, pool blocks and launches", set_origins },
 	{ "SYNC", NULL, "0", "waits after each launch outside a capture, so that a fault names its kernel exactly",
 	  set_sync },
+	{ "DEVICES", "N", "none", "shows the first visible GPU as N devices, from 2 to 8, to find cross-device bugs",
+	  set_devices },
 	{ "CUPTI", "auto|off", "auto",
 	  "off never uses CUPTI to see the launches of a static CUDA runtime older than 13", set_cupti },
 	{ "ALLOW_NO_GPU", NULL, "0", "lets gpucheck run pass when no process reached a GPU API", set_allow_no_gpu },

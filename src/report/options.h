@@ -12,6 +12,11 @@
 /* With the name of a variable that is a list, such as LD_PRELOAD: what the run has put at its front. */
 #define GC_RUN_NEEDS_PREFIX GC_RUN_PREFIX "NEEDS_"
 
+/* Beside the other helpers; see cuda/runtime/cudart-exports.S. */
+#define GC_DEVICES_HELPER "gpucheck-devices.so"
+
+enum { GC_MOST_LOGICAL_DEVICES = 8 };
+
 struct gc_options {
 	bool abort;
 	char *report_dir; /* absolute */
@@ -22,6 +27,7 @@ struct gc_options {
 	char *suppressions; /* absolute */
 	bool full_origins;
 	bool sync;
+	int devices; /* how many logical ones to show, or 0 */
 	bool cupti_off;
 	bool allow_no_gpu;
 	char *run_id;

@@ -52,8 +52,10 @@ static void become_case(const struct test_case *test)
 	CHECK(dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0 && close(output) == 0);
 	setenv("LD_PRELOAD", preload, 1);
 	setenv("GPUCHECK_REPORT_DIR", "reports", 1);
-	if (test->simulate)
+	if (test->simulate) {
 		setenv("GPUCHECK_SIMULATE", test->simulate, 1);
+		unsetenv("GPUCHECK_DEVICES");
+	}
 	for (size_t i = 0; i < 4 && test->environment[i]; i++)
 		putenv((char *)test->environment[i]);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });

@@ -1,12 +1,16 @@
 /* How programs find and start the driver. */
 #include "base/stack.h"
 #include "cuda/callers.h"
+#include "cuda/devices/viewers.h"
+#include "cuda/layer.h"
 #include "cuda/newer-calls.h"
 #include "cuda/pytorch/allocator.h"
 #include "cuda/rules/failure.h"
 #include "cuda/rules/memory-rules.h"
+#include "cuda/runtime/cudart-stand-ins.h"
 #include "cuda/runtime/cupti.h"
 #include "preload/process.h"
+#include "report/options.h"
 
 enum { FEWEST_LOOKUPS_OF_A_RUNTIME = 100, FIRST_RUNTIME_TO_FORWARD_BAD_LAUNCHES = 13000 };
 
@@ -38,7 +42,7 @@ void hook_cuGetProcAddress(struct gc_call *call, const struct cuGetProcAddress_a
 
 	const struct gc_entry *entry = gc_entry_at(&gc_driver, *args->pfn, args->symbol);
 	if (entry && !gc_would_loop(&gc_driver, entry, call->caller))
-		*args->pfn = entry->wrapper;
+		*args->pfn = gc_front_of(entry);
 	else if (!entry)
 		*args->pfn = gc_watch_newer_call(args->symbol, *args->pfn);
 }
@@ -48,10 +52,16 @@ void hook_cuGetExportTable(struct gc_call *call, const struct cuGetExportTable_a
 	struct gc_lookups lookups = call->thread->lookups;
 
 	gc_note_runtime_at(call->caller);
+	if (gc_options.devices)
+		gc_forget_viewers();
 	gc_forward(call);
 	if (lookups.count < FEWEST_LOOKUPS_OF_A_RUNTIME || !is_from(&lookups, call->caller))
 		return;
 	call->thread->lookups.count = 0;
+	if (gc_options.devices && gc_is_shared_runtime(call->caller))
+		gc_check_cudart_stand_ins();
+	else if (gc_options.devices)
+		gc_tell_of_static_runtime(call->caller);
 	if (lookups.newest_version < FIRST_RUNTIME_TO_FORWARD_BAD_LAUNCHES && !gc_is_shared_runtime(call->caller) &&
 	    !gc_is_nvidia_library(call->caller))
 		gc_watch_static_runtime();

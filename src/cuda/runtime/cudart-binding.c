@@ -13,7 +13,7 @@
 
 enum { OLDEST_CUDART = 11, NEWEST_CUDART = 30, MOST_MODULES = 256 };
 
-/* For each entry point, the modules that launch through it. */
+/* For each entry point, the modules that launch through it. The last is for cudaRuntimeGetVersion. */
 static struct bindings {
 	GC_CACHE_ALIGNED uint64_t generation; /* goes up when they are dropped */
 	size_t count;
@@ -22,13 +22,13 @@ static struct bindings {
 		uintptr_t size;
 		void *target;
 	} modules[MOST_MODULES];
-} all_bindings[GC_CUDART_ENTRY_POINTS];
+} all_bindings[GC_CUDART_ENTRY_POINTS + 1];
 
 static void drop_bindings(void)
 {
 	GC_LOCKED(GC_LOCK_STATE);
 
-	for (struct bindings *bindings = all_bindings; bindings < all_bindings + GC_CUDART_ENTRY_POINTS; bindings++) {
+	for (struct bindings *bindings = all_bindings; bindings < all_bindings + GC_COUNT(all_bindings); bindings++) {
 		gc_store(bindings->count, 0);
 		gc_store(bindings->generation, bindings->generation + 1);
 	}
@@ -147,4 +147,12 @@ void *gc_cudart_target(unsigned entry_point, const char *name, const void *funct
 	if (!target && gc_object_peek((uintptr_t)function))
 		target = bound_at(bindings, caller);
 	return gc_likely(target) ? target : bind(bindings, name, function, caller);
+}
+
+void *gc_cudart_version_function(uintptr_t caller)
+{
+	struct bindings *bindings = &all_bindings[GC_CUDART_ENTRY_POINTS];
+	void *target = bound_at(bindings, caller);
+
+	return gc_likely(target) ? target : bind(bindings, "cudaRuntimeGetVersion", NULL, caller);
 }

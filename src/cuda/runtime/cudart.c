@@ -6,8 +6,6 @@
 #include "cuda/state/function.h"
 #include "report/frames.h"
 
-enum { CUDA_ERROR_SHARED_OBJECT_SYMBOL = 302 };
-
 typedef int launch_function(const void *function, struct gc_dim3 grid, struct gc_dim3 block, void **arguments,
 			    size_t shared, void *stream);
 typedef int configured_launch_function(const struct gc_runtime_config *config, const void *function, void **arguments);
@@ -52,7 +50,7 @@ GC_COLD static bool report(const char *api, const struct gc_runtime_config *conf
 		type *target = gc_cudart_target(NUMBER_OF_##name, #name, function, caller); \
                                                                                             \
 		if (gc_unlikely(!target))                                                   \
-			return CUDA_ERROR_SHARED_OBJECT_SYMBOL;                             \
+			return GC_CUDART_SYMBOL_NOT_FOUND;                                  \
 		if (gc_unlikely(gc_runtime_launch_is_suspect(config)))                      \
 			return report_##name(target, caller, UNWRAP arguments);             \
 		return target arguments;                                                    \
