@@ -1,4 +1,5 @@
 /* Memory that comes and goes in whole allocations. */
+#include "cuda/devices/viewers.h"
 #include "cuda/memory/allocations.h"
 #include "cuda/rules/handles.h"
 #include "cuda/rules/lists.h"
@@ -8,11 +9,13 @@
 static struct gc_new_block draft_of(struct gc_call *call, enum gc_memory_kind kind, uint64_t base, uint64_t size)
 {
 	struct gc_context *context = gc_root_of(gc_context_ask(call->thread));
+	/* Code that sees one GPU keeps one buffer for all logical devices, where on real ones it would keep several. */
+	bool is_every_devices = gc_options.devices && gc_viewer_at(call->caller) == GC_VIEWER_STATIC;
 
 	return (struct gc_new_block){
 		.range = { base, size },
 		.kind = kind,
-		.device = (int8_t)(context ? context->device->ordinal : -1),
+		.device = (int8_t)(context && !is_every_devices ? context->device->ordinal : -1),
 		.context = context,
 		.allocated = gc_origin_of(call, true),
 	};
