@@ -1,4 +1,4 @@
-/* A function that was loaded once is used on every GPU. This one needs two of them. */
+/* A function that was loaded once is used on every GPU. This one needs two of them, or --devices 2. */
 #include "sample.h"
 
 static CUstream open_stream(int gpu)
