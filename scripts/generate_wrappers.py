@@ -145,7 +145,7 @@ class Generator:
         yield "\tgc_count(call.thread->base.counters.calls);"
         yield f"\tif (gc_likely((result = GC_DRIVER({entry.name})({names})) == CUDA_SUCCESS)) {{"
         if is_operation:
-            yield "\t\tgc_record_operation(&call, &operation, true);"
+            yield "\t\tgc_end_quickly(&call, &operation);"
         yield "\t\treturn result;\n\t\t}\n\t}"
         yield f"return check_{entry.name}({names}, (uintptr_t)__builtin_return_address(0), result);"
 

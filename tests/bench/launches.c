@@ -76,6 +76,16 @@ static void launch_on_two_streams(enum variant variant)
 	launch_on(variant, streams[turn % 2]);
 }
 
+/* Each stream writes its own outputs, and both read the same inputs. */
+static void launch_on_shared_inputs(enum variant variant)
+{
+	CUdeviceptr output = next_set()[0];
+	const CUdeviceptr *inputs = sets[turn / 2 % SETS];
+	ARGUMENTS_OF(((CUdeviceptr[]){ output, inputs[1], inputs[2], inputs[3] }));
+
+	MUST(drivers[variant].cuLaunchKernel(this_kernel(), 1, 1, 1, 32, 1, 1, 0, streams[turn % 2], arguments, NULL));
+}
+
 /* The loader has bound this program's own references to the wrappers. */
 static void by_linking(void)
 {
@@ -326,6 +336,7 @@ const struct workload workloads[] = {
 	{ "launch-cooperative", launch_cooperatively, with_few_kernels },
 	{ "launch-packed", launch_packed, with_few_kernels },
 	{ "launch-two-streams", launch_on_two_streams, with_two_streams },
+	{ "launch-shared-inputs", launch_on_shared_inputs, with_two_streams },
 	{ "launch-stream-ordered", launch, with_stream_ordered_memory },
 	{ "launch-pool", launch, with_pool_memory },
 	{ "launch-pool-reallocated", reallocate_and_launch, with_pool_memory },

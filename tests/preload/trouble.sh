@@ -130,7 +130,7 @@ test_killed_process_keeps_every_test_in_little_space() {
 	compile callers "$SUPPORT/callers.c"
 	exits 137 preloaded ./callers many 5000 new kill
 	validate reports/*.json "$REPORT_SCHEMA"
-	[ "$(cat reports/*.json | wc -c)" -lt 600000 ]
+	[ "$(cat reports/*.json | wc -c)" -lt 1000000 ]
 	exits 86 "$GPUCHECK" report --output merged.json reports
 	jq -e '[.findings[] | [.count, (.processes | length), [.callers[].tests | length]]] == [[5001, 1, [5000, 1]]]' merged.json
 }

@@ -85,6 +85,20 @@ EXPECT_SILENCE(end_of_a_tensor_with_its_start)
 	OK(LAUNCH(function_named("_Z5rangeIfEvPKT_S2_"), ARGUMENTS(&x, &y)));
 }
 
+EXPECT_WARNING(tensors_do_not_push_out_freed_allocations, "freed-pointer-argument", "freed by cuMemFree")
+{
+	enum { TENSORS = 20000 };
+
+	prepare();
+
+	CUdeviceptr segment = new_segment((size_t)TENSORS * TENSOR);
+	CUdeviceptr freed = allocate(1000);
+	OK(cuMemFree(freed));
+	for (size_t i = 0; i < TENSORS; i++)
+		drop(new_tensor(segment + i * TENSOR));
+	use_on(NULL, freed);
+}
+
 EXPECT_REPORT(copy_from_a_dead_tensor, "use-after-free", "tensor")
 {
 	prepare();

@@ -42,3 +42,19 @@ GC_INLINE CUresult gc_call_end(struct gc_call *call)
 	gc_call_suspend(call);
 	return call->result;
 }
+
+GC_COLD __attribute__((unused)) static void gc_end_after_quick_upload(enum gc_api_id id, uintptr_t caller)
+{
+	struct gc_call call;
+
+	gc_call_init(&call, &gc_apis[id], gc_this_thread, caller);
+	gc_call_end(&call);
+}
+
+/* The driver has taken an operation that passed on the quick path. */
+GC_INLINE void gc_end_quickly(const struct gc_call *call, const struct gc_operation *operation)
+{
+	gc_record_operation(call, operation, true);
+	if (!operation->kernel && gc_unlikely(gc_peek(gc_changed_upload_count)))
+		gc_end_after_quick_upload(call->api - gc_apis, (uintptr_t)__builtin_return_address(0));
+}

@@ -38,8 +38,12 @@ struct gc_use {
 	const struct gc_stack *stack;
 };
 
-/* Added to the owning lane of a part that has not been used, when the lane owned all that was there before. */
-enum { GC_INHERITED = GC_EPOCH };
+/* In `owning_lane`, beyond the lanes' numbers. */
+enum {
+	GC_INHERITED =
+		GC_EPOCH, /* added to the lane of a part that is unused, if the lane owned all that was there before */
+	GC_READ_BY_SEVERAL = 2 * GC_EPOCH, /* and its writes come before everything, so that a read needs no check */
+};
 
 enum { GC_LAST_WRITE, GC_LAST_READ, GC_USES_IN_BLOCK = 3 };
 

@@ -60,6 +60,11 @@ static bool supersedes_on_lane(const struct gc_use *use, const struct gc_use *ol
 						    old->stamp <= use->stamp && (writes(use) || !writes(old)));
 }
 
+static bool is_own_or_released(const struct gc_use *use, const struct gc_use *old)
+{
+	return gc_lane_number(old->stamp) == gc_lane_number(use->stamp) || gc_order_is_released(old->stamp);
+}
+
 /* In the first place from `first` on whose use it supersedes, or else in a new one. */
 GC_INLINE void keep(struct gc_block *block, struct gc_use use, size_t first, __typeof__(&supersedes) can_replace)
 {
@@ -129,30 +134,70 @@ GC_OUT_OF_LINE static void use_host_memory(const struct gc_block *block, const s
 	}
 }
 
+static bool has_only_past_writes(const struct gc_block *block)
+{
+	GC_FOREACH_USE(cell, block) {
+		struct gc_use use = gc_use_get(cell);
+
+		if (gc_use_manner(&use) & (GC_WRITES | GC_EARLIER_LIFE) && !gc_order_is_released(use.stamp))
+			return false;
+	}
+	return !gc_peek(block->has_more) || (!gc_peek(block->graph_writes) && gc_order_is_released(block->ready));
+}
+
+static void record_write(struct gc_block *block, struct gc_use use)
+{
+	struct gc_use displaced = gc_use_get(&block->uses[GC_LAST_WRITE]);
+
+	gc_use_put(&block->uses[GC_LAST_WRITE], use);
+	if (!gc_order_precedes(displaced.stamp, use.stamp))
+		keep(block, displaced, GC_LAST_READ + 1, supersedes_on_lane);
+	update_owner(block, use.stamp, true);
+}
+
+static void record_read(struct gc_block *block, struct gc_use use)
+{
+	struct gc_use last = gc_use_get(&block->uses[GC_LAST_READ]);
+	bool follows_other_reader = last.stamp && gc_lane_number(last.stamp) != gc_lane_number(use.stamp) &&
+				    !(gc_use_manner(&last) & GC_EARLIER_LIFE);
+
+	keep(block, use, GC_LAST_READ, supersedes);
+	if (follows_other_reader && !gc_is_host_memory(block) && has_only_past_writes(block))
+		gc_poke(block->owning_lane, GC_READ_BY_SEVERAL);
+	else
+		update_owner(block, use.stamp, false);
+}
+
+GC_HOT GC_OUT_OF_LINE static void compare_and_record(struct gc_block *block, gc_stamp stamp, uint64_t target,
+						     uint64_t kernel_or_size, const struct gc_stack *stack)
+{
+	struct gc_use use = { stamp, target, { .size = kernel_or_size }, stack };
+
+	if (gc_unlikely(gc_is_host_memory(block)))
+		use_host_memory(block, &(struct gc_use){ stamp, target, { .size = kernel_or_size }, stack });
+	if (writes(&use))
+		record_write(block, use);
+	else
+		record_read(block, use);
+}
+
 GC_HOT void gc_block_use_unowned(struct gc_block *block, gc_stamp stamp, uint64_t target, uint64_t kernel_or_size,
 				 const struct gc_stack *stack)
 {
 	struct gc_use use = { stamp, target, { .size = kernel_or_size }, stack };
 
-	use.target |= gc_use_target(0, gc_manner_on(block, gc_use_manner(&use)));
-	if (gc_block_is_inherited(block, gc_lane_number(stamp))) {
-		gc_use_put(gc_last_use(block, gc_use_manner(&use)), use);
-		gc_poke(block->owning_lane, gc_lane_number(stamp));
-		gc_poke(block->is_new, false);
+	if (gc_block_is_owned(block, GC_READ_BY_SEVERAL) && !writes(&use)) {
+		keep(block, use, GC_LAST_READ, is_own_or_released);
 		return;
 	}
-	if (gc_unlikely(gc_is_host_memory(block)))
-		use_host_memory(block, &(struct gc_use){ stamp, target, { .size = kernel_or_size }, stack });
-	if (writes(&use)) {
-		struct gc_use displaced = gc_use_get(&block->uses[GC_LAST_WRITE]);
-
-		gc_use_put(&block->uses[GC_LAST_WRITE], use);
-		if (!gc_order_precedes(displaced.stamp, stamp))
-			keep(block, displaced, GC_LAST_READ + 1, supersedes_on_lane);
-	} else {
-		keep(block, use, GC_LAST_READ, supersedes);
+	use.target |= gc_use_target(0, gc_manner_on(block, gc_use_manner(&use)));
+	if (!gc_block_is_owned(block, gc_lane_number(stamp) + GC_INHERITED)) {
+		compare_and_record(block, stamp, use.target, kernel_or_size, stack);
+		return;
 	}
-	update_owner(block, stamp, writes(&use));
+	gc_use_put(gc_last_use(block, gc_use_manner(&use)), use);
+	gc_poke(block->owning_lane, gc_lane_number(stamp));
+	gc_poke(block->is_new, false);
 }
 
 void gc_block_replayed(struct gc_block *block, gc_stamp stamp)

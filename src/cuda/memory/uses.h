@@ -1,7 +1,8 @@
 /*
  * Each block remembers its last write and last read, and any other uses that those do not follow. While it stays on one
  * stream, that stream's lane owns it, and a use is one comparison and four stores. A use from elsewhere is compared
- * with each that the block remembers, and takes ownership if it follows them all.
+ * with each that the block remembers, and takes ownership if it follows them all. A block that several streams
+ * only read, as they do weights, has no owner, and its reads are recorded without a comparison.
  *
  * Uses are recorded without a lock. Threads that use a block at the same instant may lose one, which only means that
  * less is reported.
@@ -36,10 +37,12 @@ GC_INLINE bool gc_block_is_owned(const struct gc_block *block, uint32_t lane_num
 	return gc_peek(block->owning_lane) == lane_number;
 }
 
-/* The same for a new part, whose first use still has to be recorded as such. */
-GC_INLINE bool gc_block_is_inherited(const struct gc_block *block, uint32_t lane_number)
+/* Whether all that could race with such a use is known to come before it. */
+GC_INLINE bool gc_block_is_clear_for(const struct gc_block *block, uint32_t lane_number, gc_manner manner)
 {
-	return gc_block_is_owned(block, lane_number + GC_INHERITED);
+	return gc_likely(gc_block_is_owned(block, lane_number)) ||
+	       gc_block_is_owned(block, lane_number + GC_INHERITED) ||
+	       (gc_block_is_owned(block, GC_READ_BY_SEVERAL) && !(manner & GC_WRITES));
 }
 
 /* `manner`, and what follows if the calling thread has launched nothing since it allocated the block. */

@@ -2,7 +2,9 @@
 
 #include "cuda/callers.h"
 #include "cuda/graphs/executable.h"
+#include "cuda/memory/verdict.h"
 #include "cuda/operations/history.h"
+#include "cuda/state/uploads.h"
 
 static bool has_host_memory(const struct gc_operation *operation)
 {
@@ -54,9 +56,27 @@ static void record_launch(const struct gc_call *call, const struct gc_operation 
 		record_unseen_order(operation);
 }
 
+/* Unless something other than the calling program's own code may change the memory before the copy reads it. */
+GC_OUT_OF_LINE static void watch_upload(struct gc_access source, gc_stamp stamp, const struct gc_stack *stack)
+{
+	const struct gc_block *block = source.block;
+
+	if (source.verdict != GC_ADDRESS_LIVE || !gc_range_has(&block->range, source.address + source.size - 1) ||
+	    block->is_io_memory || gc_may_yet_be_written(block) || gc_order_may_follow_host_code(gc_lane_of(stamp)))
+		return;
+	gc_upload_began((struct gc_upload){
+		.source = { source.address, source.size },
+		.stamp = stamp,
+		.stack = stack,
+		.is_registered = block->kind == GC_MEMORY_REGISTERED,
+	});
+}
+
 static void record_other(const struct gc_call *call, const struct gc_operation *operation, const struct gc_stack *stack)
 {
 	record_accesses(*operation, stack);
+	if (operation->upload)
+		watch_upload(*operation->upload, operation->stamp, stack);
 	if (operation->graph) {
 		gc_store(operation->graph->watcher.last_run, operation->stamp);
 		gc_store(operation->graph->watcher.last_run_stack, stack);
@@ -82,8 +102,7 @@ GC_INLINE const struct gc_stack *stack_of(const struct gc_call *call, const stru
 	return stack ? stack : gc_with_python_lines(native_stack(call, is_quick));
 }
 
-const struct gc_stack *gc_record_operation(const struct gc_call *call, const struct gc_operation *operation,
-					   bool is_quick)
+void gc_record_operation(const struct gc_call *call, const struct gc_operation *operation, bool is_quick)
 {
 	const struct gc_stack *stack = stack_of(call, operation, is_quick);
 
@@ -96,5 +115,4 @@ const struct gc_stack *gc_record_operation(const struct gc_call *call, const str
 		record_other(call, operation, stack);
 	if (!is_quick)
 		gc_stream_ran(operation->stream);
-	return stack;
 }

@@ -19,7 +19,8 @@ struct gc_operation {
 	struct gc_executable *graph; /* that it replays, or NULL */
 	size_t count;
 	struct gc_access *accesses;
-	bool has_event; /* attached to the launch */
+	const struct gc_access *upload; /* the pinned source of a copy that the host does not wait for, or NULL */
+	bool has_event;			/* attached to the launch */
 };
 
 /* The call's stream, if work on it can take the quick path. Otherwise NULL. */
@@ -50,6 +51,5 @@ GC_INLINE struct gc_use gc_use_by(const struct gc_operation *operation, const st
 				stack };
 }
 
-/* The driver has enqueued it. It must have a stamp. Returns the stack that its uses have been given. */
-const struct gc_stack *gc_record_operation(const struct gc_call *call, const struct gc_operation *operation,
-					   bool is_quick);
+/* The driver has enqueued it. It must have a stamp. */
+void gc_record_operation(const struct gc_call *call, const struct gc_operation *operation, bool is_quick);

@@ -1,7 +1,5 @@
 #include "cuda/operations/transfer.h"
 
-#include "cuda/state/uploads.h"
-
 static atomic_bool all_wait;
 
 void gc_transfers_may_wait(void)
@@ -128,9 +126,9 @@ GC_INLINE struct gc_access access_at(const struct gc_transfer *transfer, size_t 
 	};
 }
 
-static bool reads_pinned_memory(const struct gc_access *accesses)
+static const struct gc_access *pinned_source(const struct gc_access *accesses)
 {
-	return accesses[GC_SOURCE].block && gc_is_host_memory(accesses[GC_SOURCE].block);
+	return accesses[GC_SOURCE].block && gc_is_host_memory(accesses[GC_SOURCE].block) ? &accesses[GC_SOURCE] : NULL;
 }
 
 GC_INLINE bool is_settled(const struct gc_transfer *transfer, const struct gc_access *access, size_t end)
@@ -150,9 +148,9 @@ bool gc_describe_transfer_quickly(const struct gc_call *call, CUstream handle, c
 	operation->count = transfer->is_fill ? 1 : GC_ENDS;
 	accesses[GC_DESTINATION] = access_at(transfer, GC_DESTINATION);
 	accesses[GC_SOURCE] = access_at(transfer, GC_SOURCE);
+	operation->upload = pinned_source(accesses);
 	return is_settled(transfer, &accesses[GC_DESTINATION], GC_DESTINATION) &&
-	       is_settled(transfer, &accesses[GC_SOURCE], GC_SOURCE) && !reads_pinned_memory(accesses) &&
-	       !host_waits(call, transfer, accesses);
+	       is_settled(transfer, &accesses[GC_SOURCE], GC_SOURCE) && !host_waits(call, transfer, accesses);
 }
 
 static void describe_end(struct gc_transfer *transfer, size_t end, bool thorough)
@@ -190,35 +188,16 @@ struct gc_operation gc_operation_of(struct gc_transfer *transfer, const struct g
 	};
 }
 
-/* Unless something other than the calling program's own code may change the memory before the copy reads it. */
-static void watch_upload(const struct gc_operation *operation, const struct gc_stack *stack)
-{
-	const struct gc_access *source = &operation->accesses[GC_SOURCE];
-	const struct gc_block *block = source->block;
-
-	if (source->verdict != GC_ADDRESS_LIVE || !gc_range_has(&block->range, source->address + source->size - 1) ||
-	    block->is_io_memory || gc_may_yet_be_written(block) ||
-	    gc_order_may_follow_host_code(operation->stream->lane))
-		return;
-	gc_upload_began((struct gc_upload){
-		.source = { source->address, source->size },
-		.stamp = operation->stamp,
-		.stack = stack,
-		.is_registered = block->kind == GC_MEMORY_REGISTERED,
-	});
-}
-
 void gc_record_transfer(const struct gc_call *call, struct gc_transfer *transfer, const struct gc_operation *started)
 {
 	struct gc_operation operation = gc_operation_of(transfer, started);
 	struct gc_access *destination = &transfer->accesses[GC_DESTINATION];
-	const struct gc_stack *stack = gc_record_operation(call, &operation, false);
+	bool waits = host_waits(call, transfer, transfer->accesses);
 
-	if (!host_waits(call, transfer, transfer->accesses)) {
-		if (operation.count == GC_ENDS && reads_pinned_memory(transfer->accesses))
-			watch_upload(&operation, stack);
+	operation.upload = waits || transfer->source_read_in_call ? NULL : pinned_source(transfer->accesses);
+	gc_record_operation(call, &operation, false);
+	if (!waits)
 		return;
-	}
 	gc_order_lane_finished(operation.stream->lane);
 	/* The call returns once the data is staged, while the last of it is still on its way. */
 	if (destination->block && !may_be_host(transfer, transfer->accesses, GC_DESTINATION) &&

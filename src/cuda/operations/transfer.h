@@ -42,8 +42,7 @@ GC_INLINE bool gc_is_empty_transfer(const struct gc_transfer *transfer)
 /* From the first byte to the last, or UINT64_MAX if that overflows. */
 uint64_t gc_extent_of(const struct gc_transfer *transfer, size_t end);
 
-/* From the records alone. False if they do not settle it, if the host is going to wait, or for an upload from pinned
- * memory. */
+/* From the records alone. False if they do not settle it, or if the host is going to wait. */
 bool gc_describe_transfer_quickly(const struct gc_call *call, CUstream stream, const struct gc_transfer *transfer,
 				  struct gc_operation *operation);
 /* Host memory is mostly unknown to the driver, which is asked about that only if `thorough`. */

@@ -12,9 +12,7 @@
 /* For the accesses of every operation that runs. */
 GC_INLINE bool check_order(struct gc_check *check, const struct gc_operation *operation, const struct gc_access *access)
 {
-	/* Its owner comes after all that has happened to a block. */
-	if (!access->block || gc_likely(gc_block_is_owned(access->block, operation->lane_number)) ||
-	    gc_block_is_inherited(access->block, operation->lane_number))
+	if (!access->block || gc_block_is_clear_for(access->block, operation->lane_number, access->manner))
 		return true;
 	if (check && (!operation->stamp || access->verdict != GC_ADDRESS_LIVE || check->pass == GC_PASS_REFUSED))
 		return true;
