@@ -31,7 +31,7 @@ class Generator:
         )
         self.kinds = set(re.findall(r"\bGC_KIND_(cl_\w+),", sources))
         self.hooks = set(re.findall(r"^void hook_(\w+)\(", sources, re.MULTILINE))
-        self.accepting = set(re.findall(r"^struct gc_cl_object \*accept_(\w+)\(", sources, re.MULTILINE))
+        self.quick = set(re.findall(r"^struct gc_cl_object \*quick_(\w+)\(", sources, re.MULTILINE))
         self.exported = [c for c in calls if not SUFFIXED.search(c.name) or policy.means("exported", c.name)]
         self.extensions = [c for c in calls if policy.means("extension", c.name)]
         self.calls = [c for c in calls if c in self.exported or c in self.extensions]
@@ -53,8 +53,8 @@ class Generator:
             yield self.structure(call)
             if call.name in self.hooks:
                 yield f"void hook_{call.name}(struct gc_cl_call *call, const struct {call.name}_args *args);"
-            if call.name in self.accepting:
-                yield f"struct gc_cl_object *accept_{call.name}(const struct {call.name}_args *args);"
+            if call.name in self.quick:
+                yield f"struct gc_cl_object *quick_{call.name}(const struct {call.name}_args *args);"
 
     def uses(self, call: Function) -> Iterator[str]:
         for p in self.handles(call):
@@ -96,7 +96,7 @@ class Generator:
         if call in self.exported:
             bound = "NULL" if self.policy.means("per_loader", call.name) else f"GC_CL_RUNTIME({call.name})"
             yield f"if (!callee && !(callee = {bound})) callee = gc_cl_target_for(GC_CL_API_{call.name}, caller);"
-        if call.name in self.accepting:
+        if call.name in self.quick:
             yield "call.status = refusal;"
         yield f"call.target = callee; call.args = &packed; call.forward = forward_{call.name};"
         yield from self.uses(call)
@@ -109,7 +109,7 @@ class Generator:
         if call.result != "void":
             yield f"return call.{'status' if call.result == 'cl_int' else 'result'};"
 
-    def accepting_body(self, call: Function) -> Iterator[str]:
+    def quick_body(self, call: Function) -> Iterator[str]:
         yield f"__typeof__(&{call.name}) target = GC_CL_RUNTIME({call.name});"
         yield "struct gc_counters *counters = gc_cl_counters();"
         yield "cl_int refusal = CL_SUCCESS;"
@@ -127,10 +127,10 @@ class Generator:
 
         yield function(f"static void forward_{call.name}(struct gc_cl_call *call)", self.forward(call))
         heat = "GC_HOT GC_OUT_OF_LINE " if self.policy.means("hot", call.name) else ""
-        more = ["void *callee", "uintptr_t caller", *["cl_int refusal"] * (call.name in self.accepting)]
+        more = ["void *callee", "uintptr_t caller", *["cl_int refusal"] * (call.name in self.quick)]
         yield function(f"{heat}static {call.signature(f'check_{call.name}', *more)}", self.check(call))
-        if call.name in self.accepting:
-            yield function(f"GC_EXPORT GC_HOT {call.signature(call.name)}", self.accepting_body(call))
+        if call.name in self.quick:
+            yield function(f"GC_EXPORT GC_HOT {call.signature(call.name)}", self.quick_body(call))
         elif call in self.exported:
             yield entry(f"GC_EXPORT {call.signature(call.name)}", "NULL")
         for slot in range(PLATFORM_SLOTS if call in self.extensions else 0):

@@ -56,7 +56,7 @@ static inline char gc_axis_name(int axis)
 }
 
 /*
- * Each check returns whether the launch passes. With a NULL `check` it reports nothing, so that the accepting path can
+ * Each check returns whether the launch passes. With a NULL `check` it reports nothing, so that the quick path can
  * inline the same code as bare comparisons.
  */
 bool gc_check_grid(struct gc_check *check, const struct gc_launch *launch);

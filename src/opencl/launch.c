@@ -87,7 +87,7 @@ GC_COLD static void report_dimensions(struct gc_cl_call *call, cl_uint dimension
 	gc_submit(finding);
 }
 
-/* These return whether it passes. `check` is NULL on the accepting path, and `refusal` the runtime's, if it gave one.
+/* These return whether it passes. `check` is NULL on the quick path, and `refusal` the runtime's, if it gave one.
  */
 GC_INLINE bool check_work_group(struct gc_check *check, const struct range *range, bool uniform, cl_int refusal)
 {
@@ -235,7 +235,7 @@ GC_OUT_OF_LINE static bool are_held_in(cl_context context, const cl_event *event
 	return true;
 }
 
-struct gc_cl_object *accept_clEnqueueNDRangeKernel(const struct clEnqueueNDRangeKernel_args *args)
+struct gc_cl_object *quick_clEnqueueNDRangeKernel(const struct clEnqueueNDRangeKernel_args *args)
 {
 	const struct gc_cl_object *kernel = held(GC_KIND_cl_kernel, args->kernel);
 	struct gc_cl_object *queue = held(GC_KIND_cl_command_queue, args->command_queue);

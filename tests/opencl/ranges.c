@@ -70,7 +70,7 @@ EXPECT_REPORT(second_axis_after_good_enqueues, "block-shape-mismatch", "global_w
 	enqueue(after_good_enqueues(), 2, NULL, SIZES(8, 8), SIZES(2, 3));
 }
 
-/* PoCL accepts these two, so no refusal makes up for an axis that the accepting path skips. */
+/* PoCL accepts these two, so no refusal makes up for an axis that the quick path skips. */
 EXPECT_REPORT(second_offset_after_good_enqueues, "invalid-global-offset", "in dimension 1", BEFORE_THE_RUNTIME)
 {
 	enqueue(after_good_enqueues(), 2, SIZES(0, -1), SIZES(2, 2), NULL);
