@@ -1,7 +1,7 @@
 """Writes opencl-api.h or opencl-wrappers.c: a wrapper for each call of OpenCL, and for the policy's extensions.
 
 A wrapper checks the handles among its parameters, calls hook_NAME if a source file defines one or else the runtime, and
-records the object or event that the call returns. accept_NAME passes a launch by returning its queue's record. It then
+records the object or event that the call returns. quick_NAME passes a launch by returning its queue's record. It then
 goes straight to the runtime, and to the hook only if it fails.
 """
 
@@ -114,7 +114,7 @@ class Generator:
         yield "struct gc_counters *counters = gc_cl_counters();"
         yield "cl_int refusal = CL_SUCCESS;"
         yield "struct gc_cl_object *queue = gc_likely(counters && target && !gc_locks_held) ?"
-        yield f"\taccept_{call.name}(&(struct {call.name}_args){call.initializer()}) : NULL;"
+        yield f"\tquick_{call.name}(&(struct {call.name}_args){call.initializer()}) : NULL;"
         yield f"if (gc_likely(queue) && gc_likely((refusal = target({call.arguments()})) == CL_SUCCESS)) {{"
         yield "\tif (event) gc_cl_enqueued(queue, *event);"
         yield "\tgc_count(counters->calls); gc_count(counters->launches); return CL_SUCCESS;\n\t}"

@@ -14,7 +14,7 @@ struct gc_cl_call {
 	void *target; /* NULL if there is no runtime */
 	void (*forward)(struct gc_cl_call *call);
 	const void *args;
-	cl_int status; /* an error from the start, if the call was accepted and the runtime has refused it */
+	cl_int status; /* an error from the start, if the call took the quick path and the runtime refused it */
 	void *result;  /* of a call that returns no status */
 	struct gc_cl_object *created; /* the result's record */
 	int saved_errno;
