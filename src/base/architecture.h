@@ -11,6 +11,7 @@ struct gc_architecture {
 	unsigned threads_per_sm;
 	unsigned blocks_per_sm;
 	bool clusters;
+	unsigned oversized_shared_bytes; /* under a mode that gives up most of the L1 cache; 0 if it has none */
 };
 
 struct gc_architecture_list {
