@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/lock.h"
-#include "cuda/driver.h"
+#include "cuda/releases.h"
 
 static const struct gc_launch_terms terms = {
 	.refusal = "does not run",
@@ -59,6 +59,9 @@ static struct gc_device describe(CUdevice ordinal)
 
 	device.limits.max_shared =
 		gc_max(device.default_shared, ask(ordinal, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
+	device.oversized_shared =
+		gc_max(device.limits.max_shared,
+		       gc_driver_has(GC_HAS_OVERSIZED_SHARED) ? ask(ordinal, GC_DEVICE_OVERSIZED_SHARED) : 0);
 	for (int axis = 0; axis < 3; axis++) {
 		device.limits.max_grid[axis] = ask(ordinal, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis);
 		device.limits.max_block[axis] = ask(ordinal, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + axis);

@@ -11,7 +11,8 @@ struct gc_device {
 	int ordinal;
 	unsigned sm;
 	unsigned multiprocessors;
-	unsigned default_shared; /* per block, without opting in */
+	unsigned default_shared;   /* per block, without opting in */
+	unsigned oversized_shared; /* per block, under GC_MODE_OVERSIZED */
 	unsigned max_policy_window;
 	unsigned sync_domains;
 	bool clusters;
