@@ -8,7 +8,8 @@ GC_RULE(shared_memory_too_large) = {
 	.summary = "a launch needs more shared memory than the kernel or the device allows",
 	.explanation =
 		"Static and dynamic shared memory count together. Beyond 48 KiB a kernel has to opt in, on each "
-		"device and in each context, and no opt-in passes the device's maximum. A refused opt-in alone is "
+		"device and in each context, and no opt-in passes the device's maximum. A shared memory mode, on the "
+		"launch or the function, takes the opt-in's place. A refused opt-in alone is "
 		"a note, since autotuners find the limit that way. OpenCL calls it local memory: the kernel's own "
 		"arrays and its local arguments.",
 	.fix = "Use less shared memory, or choose the size from CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN.",

@@ -91,6 +91,9 @@ static int attribute_of(const struct sim_device *device, CUdevice_attribute attr
 		[CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR] = 65536,
 		[CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK] = 49152,
 		[CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = architecture->opt_in_shared_bytes,
+#if CUDA_VERSION >= 13040
+		[CU_DEVICE_ATTRIBUTE_MAX_OVERSIZED_SHARED_MEMORY_PER_BLOCK] = architecture->oversized_shared_bytes,
+#endif
 		[CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK] = architecture->sm >= 80 ? 1024 : 0,
 		[CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR] =
 			architecture->opt_in_shared_bytes + (architecture->sm >= 80 ? 1024 : 0),

@@ -27,6 +27,8 @@ static struct sim_settings settings_of(const struct sim_function *function, cons
 	const struct sim_settings *inherited = &function->kernel->settings[device->ordinal];
 	if (settings.max_dynamic_shared < 0)
 		settings.max_dynamic_shared = inherited->max_dynamic_shared;
+	if (!settings.shared_mode)
+		settings.shared_mode = inherited->shared_mode;
 	settings.large_clusters |= inherited->large_clusters;
 	for (int axis = 0; axis < 3; axis++)
 		if (!settings.cluster[axis])
@@ -59,6 +61,10 @@ int sim_attribute(const struct sim_function *function, const struct sim_device *
 		return (int)(info->cluster[0] ? info->cluster[axis] : settings.cluster[axis]);
 	case CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED:
 		return settings.large_clusters;
+#if CUDA_VERSION >= 13040
+	case CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE:
+		return settings.shared_mode;
+#endif
 	default:
 		return 0;
 	}
@@ -72,8 +78,11 @@ int sim_blocks_per_multiprocessor(const struct sim_function *function, const str
 	unsigned shared = round_up(function->info.static_shared + dynamic_shared + reserved, 128);
 	unsigned resident = gc_min(architecture->threads_per_sm, threads_that_registers_allow(&function->info));
 	unsigned blocks = gc_min(architecture->blocks_per_sm, resident / round_up(threads, WARP));
+	unsigned room = architecture->opt_in_shared_bytes + reserved;
 
-	return (int)(shared ? gc_min(blocks, (architecture->opt_in_shared_bytes + reserved) / shared) : blocks);
+	if (shared > room)
+		room = architecture->oversized_shared_bytes + reserved;
+	return (int)(shared ? gc_min(blocks, room / shared) : blocks);
 }
 
 static CUresult get(enum sim_kind kind, const void *handle, struct sim_function **function)
@@ -119,6 +128,13 @@ static CUresult set(const struct gc_kernel_info *info, struct sim_settings *sett
 			return CUDA_ERROR_NOT_PERMITTED;
 		settings->cluster[attribute - CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH] = value;
 		return CUDA_SUCCESS;
+#if CUDA_VERSION >= 13040
+	case CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE:
+		if (value < 0 || value > CU_SHARED_MEMORY_MODE_PREFER_OVERSIZED_SHARED_MEMORY)
+			return CUDA_ERROR_INVALID_VALUE;
+		settings->shared_mode = value;
+		return CUDA_SUCCESS;
+#endif
 	case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
 	case CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
 		return CUDA_SUCCESS;

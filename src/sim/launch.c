@@ -10,7 +10,10 @@ struct request {
 	uint64_t grid[3];
 	uint64_t block[3];
 	uint64_t cluster[3];
+	uint64_t preferred_cluster[3];
 	unsigned shared;
+	unsigned max_dynamic_shared;
+	bool large_clusters;
 	bool cooperative;
 };
 
@@ -23,6 +26,34 @@ static unsigned attribute(const struct request *request, CUfunction_attribute wh
 {
 	return sim_attribute(request->function, request->context->device, which);
 }
+
+#if CUDA_VERSION >= 13020
+static CUresult apply_shared_mode(struct request *request, CUsharedMemoryMode mode)
+{
+	const struct gc_architecture *architecture = request->context->device->architecture;
+	unsigned oversized = gc_max(architecture->opt_in_shared_bytes, architecture->oversized_shared_bytes);
+	const unsigned totals[] = {
+		[CU_SHARED_MEMORY_MODE_REQUIRE_PORTABLE] = DEFAULT_SHARED,
+		[CU_SHARED_MEMORY_MODE_ALLOW_NON_PORTABLE] = architecture->opt_in_shared_bytes,
+		oversized,
+		oversized,
+	};
+
+	if (mode >= GC_COUNT(totals))
+		return CUDA_ERROR_INVALID_VALUE;
+	if (mode != CU_SHARED_MEMORY_MODE_DEFAULT)
+		request->max_dynamic_shared =
+			totals[mode] - gc_min(totals[mode], request->function->info.static_shared);
+	return CUDA_SUCCESS;
+}
+
+static CUresult apply_cluster_mode(struct request *request, CUlaunchAttributePortableClusterMode mode)
+{
+	if (mode != CU_LAUNCH_PORTABLE_CLUSTER_MODE_DEFAULT)
+		request->large_clusters = mode == CU_LAUNCH_PORTABLE_CLUSTER_MODE_ALLOW_NON_PORTABLE;
+	return mode > CU_LAUNCH_PORTABLE_CLUSTER_MODE_ALLOW_NON_PORTABLE ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}
+#endif
 
 static CUresult apply_attribute(struct request *request, const CUlaunchAttribute *attribute)
 {
@@ -48,7 +79,21 @@ static CUresult apply_attribute(struct request *request, const CUlaunchAttribute
 		return value->memSyncDomainMap.default_ >= limit || value->memSyncDomainMap.remote >= limit ?
 			       CUDA_ERROR_INVALID_VALUE :
 			       CUDA_SUCCESS;
+#if CUDA_VERSION >= 12080
+	case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
+		request->preferred_cluster[0] = value->preferredClusterDim.x;
+		request->preferred_cluster[1] = value->preferredClusterDim.y;
+		request->preferred_cluster[2] = value->preferredClusterDim.z;
+		return CUDA_SUCCESS;
+#endif
+#if CUDA_VERSION >= 13020
+	case CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE:
+		return apply_cluster_mode(request, value->portableClusterSizeMode);
+	case CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE:
+		return apply_shared_mode(request, value->sharedMemoryMode);
+#endif
 	default:
+		/* The next few are taken for hints of a later release. */
 		return attribute->id < 32 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 	}
 }
@@ -80,11 +125,11 @@ static CUresult validate_sizes(struct request *request)
 static CUresult validate_resources(const struct request *request)
 {
 	const struct sim_context *context = request->context;
-	bool shared_fits = request->shared <= attribute(request, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+	bool shared_fits = request->shared <= request->max_dynamic_shared;
 	uint64_t threads = product(request->block);
 	/* Short of an opt-in beyond the default, the driver holds occupancy to the default, in 32 bits. */
 	uint32_t fixed = request->function->info.static_shared;
-	bool opted_in = attribute(request, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) + fixed > DEFAULT_SHARED;
+	bool opted_in = request->max_dynamic_shared + fixed > DEFAULT_SHARED;
 	bool could_fit =
 		opted_in ? shared_fits : request->shared + fixed + RESERVED_SHARED <= DEFAULT_SHARED + RESERVED_SHARED;
 	uint64_t each = could_fit ? sim_blocks_per_multiprocessor(request->function, context->device, threads,
@@ -98,6 +143,18 @@ static CUresult validate_resources(const struct request *request)
 	return threads > attribute(request, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) ?
 		       CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES :
 		       CUDA_SUCCESS;
+}
+
+static bool preference_is_valid(const struct request *request)
+{
+	const uint64_t *preferred = request->preferred_cluster;
+	const uint64_t *cluster = request->cluster;
+
+	if (request->context->device->architecture->sm < 100 || !(preferred[0] | preferred[1] | preferred[2]))
+		return true;
+	return product(preferred) && preferred[0] % cluster[0] == 0 && preferred[1] % cluster[1] == 0 &&
+	       preferred[2] == cluster[2] && request->grid[0] % preferred[0] == 0 &&
+	       request->grid[1] % preferred[1] == 0;
 }
 
 static CUresult validate_cluster(struct request *request)
@@ -122,9 +179,9 @@ static CUresult validate_cluster(struct request *request)
 	for (int axis = 0; axis < 3; axis++)
 		if (!cluster[axis] || request->grid[axis] % cluster[axis])
 			return CUDA_ERROR_INVALID_CLUSTER_SIZE;
-
-	unsigned most = attribute(request, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) ? 16 : 8;
-	return product(cluster) > most ? CUDA_ERROR_INVALID_CLUSTER_SIZE : CUDA_SUCCESS;
+	return product(cluster) <= (request->large_clusters ? 16 : 8) && preference_is_valid(request) ?
+		       CUDA_SUCCESS :
+		       CUDA_ERROR_INVALID_CLUSTER_SIZE;
 }
 
 static CUresult validate_buffer(const struct gc_kernel_info *info, void **extra)
@@ -174,6 +231,11 @@ static CUresult validate_configuration(const CUlaunchConfig *config, const struc
 		return CUDA_ERROR_INVALID_HANDLE;
 	if (config->numAttrs && !config->attrs)
 		return CUDA_ERROR_INVALID_VALUE;
+	request.max_dynamic_shared = attribute(&request, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+	request.large_clusters = attribute(&request, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
+#if CUDA_VERSION >= 13040
+	SIM_TRY(apply_shared_mode(&request, attribute(&request, CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE)));
+#endif
 	for (unsigned i = 0; i < config->numAttrs; i++)
 		SIM_TRY(apply_attribute(&request, &config->attrs[i]));
 	SIM_TRY(validate_sizes(&request));

@@ -125,6 +125,7 @@ struct sim_node {
 /* What a function can have set, and a kernel on each device. */
 struct sim_settings {
 	int max_dynamic_shared; /* -1 until it is set */
+	int shared_mode;
 	int large_clusters;
 	uint32_t cluster[3];
 };

@@ -46,6 +46,15 @@ CUcontext use_h100(void)
 	return context;
 }
 
+void need_driver(int version)
+{
+	int installed;
+
+	OK(cuDriverGetVersion(&installed));
+	if (installed < version)
+		skip("needs a newer driver");
+}
+
 CUcontext new_context(void)
 {
 	return new_context_with(0);
@@ -163,9 +172,11 @@ CUresult launch_with(struct launch launch)
 {
 	const unsigned *grid = launch.grid;
 	const unsigned *block = launch.block;
+	CUlaunchAttribute attributes[] = { launch.attribute, launch.second_attribute };
+	unsigned count = launch.second_attribute.id ? 2 : 1;
 	CUlaunchConfig config = {
-		grid[0],  grid[1],	 grid[2],	block[0],	   block[1],
-		block[2], launch.shared, launch.stream, &launch.attribute, 1,
+		grid[0],  grid[1],	 grid[2],	block[0],   block[1],
+		block[2], launch.shared, launch.stream, attributes, count,
 	};
 
 	if (launch.attribute.id)

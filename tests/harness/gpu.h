@@ -17,6 +17,8 @@ void expect_result(const char *file, int line, const char *call, CUresult wanted
 CUcontext use_gpu(int ordinal);
 /* The same for device 0, which has to be an H100, as the case's numbers assume. */
 CUcontext use_h100(void);
+/* Skips the case on a driver older than this CUDA_VERSION. */
+void need_driver(int version);
 /* On device 0, and current. */
 CUcontext new_context(void);
 CUcontext new_context_with(unsigned flags);
@@ -46,6 +48,7 @@ struct launch {
 	void **arguments;
 	void **extra;
 	CUlaunchAttribute attribute; /* given one, the launch is by cuLaunchKernelEx */
+	CUlaunchAttribute second_attribute;
 };
 
 CUresult launch_with(struct launch launch);
@@ -54,6 +57,7 @@ CUresult launch_with(struct launch launch);
 #define LAUNCH(...) launch_with((struct launch){ .grid = { 1, 1, 1 }, .block = { 32, 1, 1 }, .function = __VA_ARGS__ })
 #define ARGUMENTS(...) .arguments = ((void *[]){ __VA_ARGS__ })
 #define ATTRIBUTE(name, ...) .attribute = { .id = CU_LAUNCH_ATTRIBUTE_##name, .value = { __VA_ARGS__ } }
+#define SECOND_ATTRIBUTE(name, ...) .second_attribute = { .id = CU_LAUNCH_ATTRIBUTE_##name, .value = { __VA_ARGS__ } }
 #define CLUSTER(x, y, z) ATTRIBUTE(CLUSTER_DIMENSION, .clusterDim = { x, y, z })
 
 /* The driver's own entry point, as NVIDIA's libraries reach it through private calls. */

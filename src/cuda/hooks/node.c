@@ -164,11 +164,10 @@ void hook_cuGraphExecKernelNodeSetParams_v1(struct gc_call *call,
 
 void hook_cuGraphKernelNodeSetAttribute(struct gc_call *call, const struct cuGraphKernelNodeSetAttribute_args *args)
 {
-	enum { DEVICE_UPDATABLE = 13 }; /* newer than some headers */
 	const struct gc_node *node = gc_forward(call) ? gc_object_find(GC_KIND_NODE, args->hNode) : NULL;
 	GC_LOCKED(GC_LOCK_STATE);
 
-	if (node && (int)args->attr == DEVICE_UPDATABLE)
+	if (node && args->attr == GC_ATTRIBUTE_DEVICE_UPDATABLE)
 		gc_work_doubt(node->work);
 }
 

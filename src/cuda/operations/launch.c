@@ -29,25 +29,29 @@ void gc_set_launch_subject(struct gc_call *call, const struct gc_cuda_launch *la
 	call->subject = launch;
 }
 
-bool gc_is_cooperative(const struct gc_cuda_launch *launch)
+enum gc_mode gc_shared_mode_of(const struct gc_cuda_launch *launch)
 {
-	const CUlaunchAttributeValue *attribute = gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
+	enum gc_mode mode = gc_launch_setting(launch, GC_ATTRIBUTE_SHARED_MODE);
 
-	return launch->cooperative || (attribute && attribute->cooperative);
+	return mode ? mode : launch->facts->shared_mode;
 }
 
-static bool signals_event(const struct gc_cuda_launch *launch)
+bool gc_is_cooperative(const struct gc_cuda_launch *launch)
 {
-	const CUlaunchAttributeValue *programmatic =
-		gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT);
-	bool signals = programmatic && programmatic->programmaticEvent.event;
+	return launch->cooperative || gc_launch_setting(launch, CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
+}
 
-#if CUDA_VERSION >= 12030
-	const CUlaunchAttributeValue *completion =
-		gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT);
-	signals |= completion && completion->launchCompletionEvent.event;
-#endif
-	return signals;
+static bool has_event_in(const struct gc_cuda_launch *launch, CUlaunchAttributeID id)
+{
+	const CUlaunchAttributeValue *value = gc_launch_attribute(launch, id);
+
+	return value && value->programmaticEvent.event;
+}
+
+static bool may_signal_event(const struct gc_cuda_launch *launch)
+{
+	return has_event_in(launch, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT) ||
+	       has_event_in(launch, GC_ATTRIBUTE_COMPLETION_EVENT) || gc_has_unknown_attribute(launch);
 }
 
 GC_INLINE void read_attributes(struct gc_cuda_launch *launch)
@@ -55,7 +59,7 @@ GC_INLINE void read_attributes(struct gc_cuda_launch *launch)
 	for (unsigned i = 0; i < launch->attribute_count; i++)
 		launch->attribute_ids |= gc_attribute_bit(launch->attributes[i].id);
 	/* It fires before the kernel ends, but a kernel that waits for it then waits for the rest by itself. */
-	launch->operation->has_event = signals_event(launch);
+	launch->operation->has_event = may_signal_event(launch);
 }
 
 /* The function remembers one answer, packed with its question into a word that threads can share. */

@@ -42,9 +42,10 @@ struct gc_cuda_launch {
 		.dynamic_shared = (sizes)->sharedMemBytes,                               \
 	}
 
+/* The last bit stands for every id from there up. */
 GC_INLINE uint64_t gc_attribute_bit(CUlaunchAttributeID id)
 {
-	return UINT64_C(1) << id % 64;
+	return UINT64_C(1) << gc_min(id, 63);
 }
 
 /* The launch's attribute with this id, or NULL. */
@@ -59,6 +60,26 @@ GC_INLINE const CUlaunchAttributeValue *gc_launch_attribute(const struct gc_cuda
 	return NULL;
 }
 
+/* The value of an attribute that is an int, or 0 if the launch does not have it. */
+GC_INLINE int gc_launch_setting(const struct gc_cuda_launch *launch, CUlaunchAttributeID id)
+{
+	const CUlaunchAttributeValue *value = gc_launch_attribute(launch, id);
+
+	return value ? value->priority : 0;
+}
+
+/* Such an attribute may lift any limit, or signal something. */
+GC_INLINE bool gc_has_unknown_attribute(const struct gc_cuda_launch *launch)
+{
+	uint64_t known = (2 * gc_attribute_bit(GC_ATTRIBUTE_CARVEOUT) - 1) |
+			 gc_attribute_bit(GC_ATTRIBUTE_NVLINK_SCHEDULING) |
+			 gc_attribute_bit(GC_ATTRIBUTE_CLUSTER_MODE) | gc_attribute_bit(GC_ATTRIBUTE_SHARED_MODE);
+
+	return launch->attribute_ids & ~known;
+}
+
+/* The launch's mode, or else its function's. */
+enum gc_mode gc_shared_mode_of(const struct gc_cuda_launch *launch);
 bool gc_is_cooperative(const struct gc_cuda_launch *launch);
 
 /* From the records alone. False if that cannot be done: something is seen for the first time, or is amiss. */

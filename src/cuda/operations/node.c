@@ -35,18 +35,6 @@ static void refer_to_other_words(struct gc_work *work, const struct gc_cuda_laun
 	}
 }
 
-static bool is_device_updatable(const struct gc_cuda_launch *launch)
-{
-#if CUDA_VERSION >= 12040
-	const CUlaunchAttributeValue *value =
-		gc_launch_attribute(launch, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE);
-
-	return value && value->deviceUpdatableKernelNode.deviceUpdatable;
-#else
-	return false;
-#endif
-}
-
 struct gc_work *gc_work_of_launch(struct gc_call *call, const struct gc_cuda_launch *launch)
 {
 	const struct gc_operation *operation = launch->operation;
@@ -63,7 +51,7 @@ struct gc_work *gc_work_of_launch(struct gc_call *call, const struct gc_cuda_lau
 		refer_to_other_words(work, launch, i);
 
 	GC_LOCKED(GC_LOCK_STATE);
-	if (is_device_updatable(launch))
+	if (gc_launch_setting(launch, GC_ATTRIBUTE_DEVICE_UPDATABLE))
 		gc_work_doubt(work);
 	return work;
 }

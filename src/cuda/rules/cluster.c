@@ -10,7 +10,9 @@ GC_RULE(invalid_cluster) = {
 	.summary = "a launch's thread block cluster does not fit its grid, its kernel or the device",
 	.explanation =
 		"The cluster must divide the grid on every axis, match any size compiled into the kernel, and hold "
-		"at most 8 blocks unless the kernel allows non-portable sizes.",
+		"at most 8 blocks unless the kernel or the launch allows non-portable sizes. A preferred cluster must "
+		"divide the grid too, be a multiple of the cluster on x and y, and equal it on z. A graph's node is "
+		"held to the same.",
 	.fix = "Round the grid up to a multiple of the cluster, and use the cluster size that the kernel was built "
 	       "for.",
 	.example = "clustered<<<7, 128>>>(data); // the kernel has __cluster_dims__(2)\n"
@@ -74,7 +76,8 @@ GC_COLD static void report_axis(struct gc_check *check, const uint64_t cluster[3
 	gc_submit(finding);
 }
 
-GC_COLD static void report_size(struct gc_check *check, const uint64_t cluster[3], bool large_allowed)
+GC_COLD static void report_size(struct gc_check *check, const uint64_t cluster[3], bool large_allowed,
+				enum gc_mode mode)
 {
 	struct gc_finding *finding = begin(check, cluster);
 
@@ -86,18 +89,74 @@ GC_COLD static void report_size(struct gc_check *check, const uint64_t cluster[3
 		gc_advise(finding, "Use a size up to the one that cuOccupancyMaxPotentialClusterSize gives.");
 	} else {
 		gc_say(finding, "but %d is the most unless non-portable sizes are allowed", PORTABLE_CLUSTER_SIZE);
-		gc_advise(finding,
-			  "Use a smaller cluster, or set CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED.");
+		gc_advise(finding, "Use a smaller cluster, or set %s.",
+			  mode ? "CU_LAUNCH_PORTABLE_CLUSTER_MODE_ALLOW_NON_PORTABLE on the launch" :
+				 "CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED");
 		gc_datum(finding, "limit", PORTABLE_CLUSTER_SIZE);
 	}
 	gc_datum(finding, "blocks", gc_volume(cluster));
 	gc_submit(finding);
 }
 
+GC_COLD static void report_preferred(struct gc_check *check, const uint64_t preferred[3], int axis, const char *problem,
+				     uint64_t other)
+{
+	struct gc_finding *finding = gc_find(check, &gc_rule_invalid_cluster);
+
+	if (!finding)
+		return;
+	gc_say(finding, "%s: its preferred cluster of (%" PRIu64 ",%" PRIu64 ",%" PRIu64 ") %s.%c, which is %" PRIu64,
+	       gc_kernel_of(finding), preferred[0], preferred[1], preferred[2], problem, gc_axis_name(axis), other);
+	gc_advise(finding, "Prefer a multiple of the cluster that divides the grid, with the same z.");
+	gc_datum(finding, "axis", axis);
+	gc_submit(finding);
+}
+
 static bool refused_for_cluster(const struct gc_check *check)
 {
-	return check && check->pass == GC_PASS_REFUSED &&
+	return gc_is_refused(check) &&
 	       GC_CONTAINER(check, struct gc_call, check)->result == CUDA_ERROR_INVALID_CLUSTER_SIZE;
+}
+
+static bool check_size(struct gc_check *check, const struct gc_cuda_launch *launch, const uint64_t cluster[3])
+{
+	if (gc_likely(gc_volume(cluster) <= PORTABLE_CLUSTER_SIZE))
+		return true;
+
+	enum gc_mode mode = gc_launch_setting(launch, GC_ATTRIBUTE_CLUSTER_MODE);
+	bool large_allowed =
+		mode ? mode != GC_MODE_PORTABLE : launch->facts->large_clusters || gc_may_have_any_mode(check, launch);
+	/* Beyond the portable size, the limit depends on how this very chip is cut. */
+	bool fits = large_allowed && !refused_for_cluster(check);
+	if (check && !fits)
+		report_size(check, cluster, large_allowed, mode);
+	return fits;
+}
+
+static bool check_preferred(struct gc_check *check, const struct gc_cuda_launch *launch, const uint64_t cluster[3])
+{
+	const CUlaunchAttributeValue *value = gc_launch_attribute(launch, GC_ATTRIBUTE_PREFERRED_CLUSTER);
+
+	if (gc_likely(!value) || launch->context->device->sm < GC_FIRST_SM_WITH_PREFERRED_CLUSTERS)
+		return true;
+
+	const uint64_t preferred[3] = { value->clusterDim.x, value->clusterDim.y, value->clusterDim.z };
+	for (int axis = 0; axis < 3 && (preferred[0] || preferred[1] || preferred[2]); axis++) {
+		uint64_t grid = launch->shape.grid[axis];
+		bool suits_cluster = axis == 2 ? preferred[axis] == cluster[axis] :
+						 preferred[axis] && preferred[axis] % cluster[axis] == 0;
+
+		if (suits_cluster && grid % preferred[axis] == 0)
+			continue;
+		if (check && suits_cluster)
+			report_preferred(check, preferred, axis, "does not divide grid", grid);
+		else if (check)
+			report_preferred(check, preferred, axis,
+					 axis == 2 ? "differs from cluster" : "is no multiple of cluster",
+					 cluster[axis]);
+		return false;
+	}
+	return true;
 }
 
 bool gc_check_cluster(struct gc_check *check, const struct gc_cuda_launch *launch)
@@ -133,11 +192,5 @@ bool gc_check_cluster(struct gc_check *check, const struct gc_cuda_launch *launc
 			report_axis(check, cluster, launch->shape.grid, axis);
 		return false;
 	}
-
-	/* Beyond the portable size, the limit depends on how this very chip is cut. */
-	bool too_large =
-		gc_volume(cluster) > PORTABLE_CLUSTER_SIZE && (!facts->large_clusters || refused_for_cluster(check));
-	if (check && too_large)
-		report_size(check, cluster, facts->large_clusters);
-	return !too_large;
+	return check_preferred(check, launch, cluster) && check_size(check, launch, cluster);
 }

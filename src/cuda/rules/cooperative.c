@@ -38,6 +38,9 @@ bool gc_check_cooperative(struct gc_check *check, const struct gc_cuda_launch *l
 	uint64_t each = gc_is_cooperative(launch) ? launch->resident_blocks : 0;
 	bool fits = !each || gc_volume(launch->shape.grid) <= each * launch->context->multiprocessors;
 
+	/* The occupancy that was asked for does not allow for a mode that only the launch has. */
+	if (check && !gc_is_refused(check) && gc_launch_setting(launch, GC_ATTRIBUTE_SHARED_MODE) >= GC_MODE_OVERSIZED)
+		return true;
 	/* Occupancy means nothing for a launch that is wrong in another way. */
 	if (check && !fits && !check->explained && !check->suspect)
 		report(check, launch->context, gc_volume(launch->shape.grid), each);

@@ -13,7 +13,7 @@ GC_RULE(unsupported_launch_feature) = {
 		   "config.numAttrs = has_clusters ? 1 : 0; // fixed",
 };
 
-enum { FIRST_SM_WITH_DEPENDENT_LAUNCH = 90, FIRST_SM_WITH_PREFERRED_CLUSTERS = 100 };
+enum { FIRST_SM_WITH_DEPENDENT_LAUNCH = 90 };
 
 struct lack {
 	const char *feature; /* NULL if the device has all that is asked for */
@@ -25,15 +25,11 @@ static struct lack lacking(bool condition, const char *feature, enum gc_severity
 	return (struct lack){ condition ? feature : NULL, ceiling };
 }
 
-static bool is_refused(const struct gc_check *check)
-{
-	return check && check->pass == GC_PASS_REFUSED;
-}
-
 /* A cluster of one block asks for nothing, unless the driver says otherwise. */
-static bool is_real_cluster(const struct gc_check *check, unsigned x, unsigned y, unsigned z)
+static bool is_real_cluster(const struct gc_check *check, const CUlaunchAttributeValue *value)
 {
-	return gc_max(x, gc_max(y, z)) > (is_refused(check) ? 0 : 1);
+	return gc_max(value->clusterDim.x, gc_max(value->clusterDim.y, value->clusterDim.z)) >
+	       (gc_is_refused(check) ? 0 : 1);
 }
 
 static struct lack lack_for(const struct gc_check *check, const CUlaunchAttribute *attribute,
@@ -42,22 +38,16 @@ static struct lack lack_for(const struct gc_check *check, const CUlaunchAttribut
 	const CUlaunchAttributeValue *value = &attribute->value;
 	bool dependent_launch = device->sm >= FIRST_SM_WITH_DEPENDENT_LAUNCH;
 
-	switch (attribute->id) {
+	switch ((int)attribute->id) {
 	case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
 		return lacking(value->cooperative && !device->cooperative, "a cooperative launch", GC_ERROR);
 	case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
-		return lacking(!device->clusters && is_real_cluster(check, value->clusterDim.x, value->clusterDim.y,
-								    value->clusterDim.z),
-			       "thread block clusters", GC_ERROR);
-#if CUDA_VERSION >= 12080
-	case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
+		return lacking(!device->clusters && is_real_cluster(check, value), "thread block clusters", GC_ERROR);
+	case GC_ATTRIBUTE_PREFERRED_CLUSTER:
 		/* It is a preference, which a device with clusters may pass over. */
-		return lacking(device->sm < FIRST_SM_WITH_PREFERRED_CLUSTERS &&
-				       (!device->clusters || is_refused(check)) &&
-				       is_real_cluster(check, value->preferredClusterDim.x,
-						       value->preferredClusterDim.y, value->preferredClusterDim.z),
+		return lacking(device->sm < GC_FIRST_SM_WITH_PREFERRED_CLUSTERS &&
+				       (!device->clusters || gc_is_refused(check)) && is_real_cluster(check, value),
 			       "a preferred cluster size", GC_ERROR);
-#endif
 	case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
 		return lacking(value->clusterSchedulingPolicyPreference && !device->clusters,
 			       "a cluster scheduling policy", GC_WARNING);

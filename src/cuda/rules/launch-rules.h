@@ -4,6 +4,8 @@
 #include "cuda/operations/arguments.h"
 #include "cuda/state/module.h"
 
+enum { GC_FIRST_SM_WITH_PREFERRED_CLUSTERS = 100 };
+
 bool gc_check_ownership(struct gc_check *check, const struct gc_cuda_launch *launch);
 bool gc_check_features(struct gc_check *check, const struct gc_cuda_launch *launch);
 bool gc_check_cluster(struct gc_check *check, const struct gc_cuda_launch *launch);
@@ -13,16 +15,27 @@ bool gc_check_targets(struct gc_check *check, const struct gc_cuda_launch *launc
 bool gc_check_matrix(struct gc_check *check, const struct gc_cuda_launch *launch);
 bool gc_check_pointer(struct gc_check *check, const struct gc_cuda_launch *launch, struct gc_slot slot,
 		      const struct gc_access *access);
-/* Runs even when the function and the context are unknown. */
+/* These two run even when the function and the context are unknown. */
 bool gc_check_launch_context(struct gc_check *check, const struct gc_cuda_launch *launch);
+bool gc_check_shared_size(struct gc_check *check, const struct gc_cuda_launch *launch);
+
+/* Whether the rules are looking for the reason why the driver has refused the call. */
+static inline bool gc_is_refused(const struct gc_check *check)
+{
+	return check && check->pass == GC_PASS_REFUSED;
+}
+
+/* A node's modes are set by other calls than its shape, so until the driver objects it may have any. */
+static inline bool gc_may_have_any_mode(const struct gc_check *check, const struct gc_cuda_launch *launch)
+{
+	return launch->is_node && !gc_is_refused(check) && gc_driver_has(GC_HAS_LAUNCH_MODES);
+}
 
 bool gc_is_bare_trap(const struct gc_function *function, const struct gc_device *device);
 
 /* The launch's cluster, from its attribute or else its function. False if it has none. */
 bool gc_cluster_of(const struct gc_cuda_launch *launch, uint64_t cluster[3]);
 
-/* For the shape of a gc_cuda_launch. */
-gc_limit_explainer gc_explain_shared_limit;
 void gc_check_refused_opt_in(struct gc_call *call, const struct gc_function *function, const struct gc_device *device,
 			     int bytes);
 

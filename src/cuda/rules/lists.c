@@ -21,12 +21,20 @@ GC_INLINE bool check_order(struct gc_check *check, const struct gc_operation *op
 	return true;
 }
 
+/* The quick path need not ask: whatever it does not pass comes here again. */
+static bool is_left_to_driver(const struct gc_check *check, const struct gc_cuda_launch *launch)
+{
+	return check && !gc_is_refused(check) && gc_has_unknown_attribute(launch);
+}
+
 bool gc_check_configuration(struct gc_check *check, const struct gc_cuda_launch *launch)
 {
+	if (is_left_to_driver(check, launch))
+		return true;
 	APPLY(gc_check_grid, &launch->shape);
 	if (gc_likely(!launch->facts->grid_counts_clusters && !launch->block_unknown))
 		APPLY(gc_check_block, &launch->shape);
-	APPLY(gc_check_shared_memory, &launch->shape, gc_explain_shared_limit);
+	APPLY(gc_check_shared_size, launch);
 	if (!launch->operation->kernel)
 		return gc_check_launch_context(check, launch);
 	APPLY(gc_check_ownership, launch);
@@ -40,9 +48,10 @@ bool gc_check_kernel(struct gc_check *check, const struct gc_cuda_launch *launch
 {
 	APPLY(gc_check_arguments, launch);
 	/* The rest are about a launch that runs. */
-	if (check && check->pass == GC_PASS_REFUSED)
+	if (gc_is_refused(check))
 		return true;
-	APPLY(gc_check_targets, launch);
+	if (!is_left_to_driver(check, launch))
+		APPLY(gc_check_targets, launch);
 	APPLY(gc_check_matrix, launch);
 	return true;
 }
@@ -71,7 +80,7 @@ bool gc_check_transfer(struct gc_check *check, const struct gc_transfer *transfe
 {
 	APPLY(check_end, transfer, operation, GC_DESTINATION);
 	APPLY(check_end, transfer, operation, GC_SOURCE);
-	if (check && check->pass == GC_PASS_REFUSED)
+	if (gc_is_refused(check))
 		return true;
 	APPLY(gc_check_host_side, transfer, operation, GC_DESTINATION);
 	APPLY(gc_check_host_side, transfer, operation, GC_SOURCE);

@@ -64,7 +64,7 @@ static void explain_foreign(struct gc_finding *finding, const struct gc_device *
 	gc_advise(finding, "Opt in once for each device and context, not once for the process.");
 }
 
-void gc_explain_shared_limit(struct gc_finding *finding, const struct gc_launch *shape)
+static void explain_opt_ins(struct gc_finding *finding, const struct gc_launch *shape)
 {
 	const struct gc_cuda_launch *launch = GC_CONTAINER(shape, struct gc_cuda_launch, shape);
 	const struct gc_device *device = launch->context->device;
@@ -82,6 +82,38 @@ void gc_explain_shared_limit(struct gc_finding *finding, const struct gc_launch 
 		explain_foreign(finding, device, &history.elsewhere);
 	else
 		gc_say(finding, "it never opted in to more");
+}
+
+static void explain_portable_mode(struct gc_finding *finding, const struct gc_launch *shape)
+{
+	gc_say(finding, "its shared memory mode requires a portable size, whatever it has opted in to");
+	gc_advise(finding, "Use less shared memory, or the mode CU_SHARED_MEMORY_MODE_ALLOW_NON_PORTABLE.");
+}
+
+static bool check_under_mode(struct gc_check *check, const struct gc_cuda_launch *launch, enum gc_mode mode)
+{
+	const struct gc_device *device = launch->context->device;
+	unsigned limit = gc_shared_limit_under(mode, device);
+	struct gc_device_limits device_limits = { .max_shared = gc_max(limit, device->limits.max_shared),
+						  .terms = device->limits.terms };
+	struct gc_kernel_limits kernel_limits = { .static_shared = launch->shape.kernel->static_shared };
+	struct gc_launch shape = { .dynamic_shared = launch->shape.dynamic_shared, &device_limits, &kernel_limits };
+
+	kernel_limits.max_dynamic_shared = limit - gc_min(limit, kernel_limits.static_shared);
+	return gc_check_shared_memory(check, &shape, explain_portable_mode);
+}
+
+bool gc_check_shared_size(struct gc_check *check, const struct gc_cuda_launch *launch)
+{
+	/* A function's own mode is in its limits already, which is enough to pass a launch. */
+	enum gc_mode mode =
+		check ? gc_shared_mode_of(launch) : (enum gc_mode)gc_launch_setting(launch, GC_ATTRIBUTE_SHARED_MODE);
+
+	if (gc_may_have_any_mode(check, launch))
+		mode = GC_MODE_OVERSIZED;
+	if (gc_unlikely(mode) && launch->context)
+		return check_under_mode(check, launch, mode);
+	return gc_check_shared_memory(check, &launch->shape, explain_opt_ins);
 }
 
 void gc_check_refused_opt_in(struct gc_call *call, const struct gc_function *function, const struct gc_device *device,

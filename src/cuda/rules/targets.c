@@ -12,19 +12,26 @@ GC_RULE(exceeds_target) = {
 		"It needs more shared memory than the target has, uses clusters that the target lacks, or comes "
 		"from an image with no code for the target. NVIDIA's libraries choose kernels by GPU and are not "
 		"held to targets. For an image that may have been compiled at run time, missing code is a note.",
-	.fix = "Choose the launch from the device's attributes, and build the kernel for every target.",
-	.example = "shared = 131072;                                    // sm_86 has 101376\n"
-		   "shared = min(131072, prop.sharedMemPerBlockOptin); // fixed",
+	.fix = "Keep within what the smallest target has, and build the kernel for every target. If the program picks "
+	       "another launch on such a GPU, suppress this finding for the kernel.",
+	.example = "shared = 131072; // sm_86 has 101376\n"
+		   "shared = 98304;  // fixed",
 };
 
 enum shortfall { FITS, NO_CODE, NO_CLUSTERS, TOO_LITTLE_SHARED };
+
+static unsigned shared_limit_on(const struct gc_cuda_launch *launch, const struct gc_architecture *target)
+{
+	return gc_max(target->opt_in_shared_bytes,
+		      gc_shared_mode_of(launch) >= GC_MODE_OVERSIZED ? target->oversized_shared_bytes : 0);
+}
 
 static enum shortfall shortfall_on(const struct gc_cuda_launch *launch, size_t index)
 {
 	const struct gc_architecture *target = gc_options.targets.items[index];
 	uint64_t cluster[3];
 
-	if (launch->shape.dynamic_shared + launch->shape.kernel->static_shared > target->opt_in_shared_bytes)
+	if (launch->shape.dynamic_shared + launch->shape.kernel->static_shared > shared_limit_on(launch, target))
 		return TOO_LITTLE_SHARED;
 	if (!target->clusters && gc_cluster_of(launch, cluster) && gc_volume(cluster) > 1)
 		return NO_CLUSTERS;
@@ -41,9 +48,9 @@ static void say_shortfall(struct gc_finding *finding, const struct gc_cuda_launc
 	switch (shortfall_on(launch, index)) {
 	case TOO_LITTLE_SHARED:
 		gc_say(finding, "needs %" PRIu64 " B of shared memory and sm_%u has %u", shared, target->sm,
-		       target->opt_in_shared_bytes);
+		       shared_limit_on(launch, target));
 		gc_datum(finding, "shared", shared);
-		gc_datum(finding, "limit", target->opt_in_shared_bytes);
+		gc_datum(finding, "limit", shared_limit_on(launch, target));
 		break;
 	case NO_CLUSTERS:
 		gc_say(finding, "uses thread block clusters and sm_%u has none", target->sm);

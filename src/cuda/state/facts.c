@@ -27,17 +27,26 @@ static unsigned ask(CUfunction handle, CUfunction_attribute attribute)
 	return value;
 }
 
+static void ask_shared_memory(CUfunction handle, const struct gc_device *device, struct gc_kernel_facts *facts)
+{
+	enum gc_mode mode = gc_driver_has(GC_HAS_FUNCTION_MODES) ? ask(handle, GC_FUNCTION_SHARED_MODE) : 0;
+	uint32_t fixed = ask(handle, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+	uint32_t limit = mode ? gc_shared_limit_under(mode, device) : device->limits.max_shared;
+	uint32_t room = limit - gc_min(fixed, limit);
+
+	facts->shared_mode = mode;
+	facts->limits.static_shared = fixed;
+	facts->limits.max_dynamic_shared =
+		mode ? room : gc_min(room, ask(handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES));
+}
+
 static bool ask_attributes(CUfunction handle, const struct gc_device *device, struct gc_kernel_facts *facts)
 {
 	facts->limits.max_threads = ask(handle, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
 	if (!facts->limits.max_threads)
 		return false;
 	facts->limits.registers = ask(handle, CU_FUNC_ATTRIBUTE_NUM_REGS);
-	facts->limits.static_shared = ask(handle, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
-	facts->limits.max_dynamic_shared = ask(handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-	facts->limits.max_dynamic_shared =
-		gc_min(facts->limits.max_dynamic_shared,
-		       device->limits.max_shared - gc_min(facts->limits.static_shared, device->limits.max_shared));
+	ask_shared_memory(handle, device, facts);
 	if (!device->clusters)
 		return true;
 	facts->needs_cluster = ask(handle, CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET);

@@ -1,6 +1,7 @@
 /* What a function needs of a launch, from the driver's answers and from its image. */
 #pragma once
 
+#include "cuda/releases.h"
 #include "cuda/state/context.h"
 #include "cuda/state/signature.h"
 
@@ -15,7 +16,16 @@ struct gc_kernel_facts {
 	bool image_read;     /* so the next two and some of the limits are known */
 	bool cluster_compiled_in;
 	bool grid_counts_clusters;
+	uint8_t shared_mode; /* a gc_mode, which `limits` already allow for */
 };
+
+/* The most shared memory, static and dynamic, that a block may have under a mode other than the default. */
+static inline unsigned gc_shared_limit_under(enum gc_mode mode, const struct gc_device *device)
+{
+	if (mode == GC_MODE_PORTABLE)
+		return device->default_shared;
+	return mode == GC_MODE_NON_PORTABLE ? device->limits.max_shared : device->oversized_shared;
+}
 
 /* Forbids only what every GPU does. */
 extern const struct gc_kernel_facts gc_no_facts;

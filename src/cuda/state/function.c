@@ -127,6 +127,8 @@ struct gc_function *gc_kernel_ask_instance(struct gc_function *kernel, struct gc
 /* Libraries set the same attributes before every launch, and asking the driver afresh takes a microsecond. */
 static bool would_change(const struct gc_kernel_facts *facts, CUfunction_attribute attribute, int value)
 {
+	if (attribute == GC_FUNCTION_SHARED_MODE)
+		return gc_load(facts->shared_mode) != value;
 	switch (attribute) {
 	case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
 	case CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
@@ -162,7 +164,7 @@ static struct gc_opt_in *opt_in_on(const struct gc_function *function, const str
 	return opt_in;
 }
 
-/* A function's own opt-in overrides its kernel's. Under GC_LOCK_STATE. */
+/* A function's own opt-in overrides its kernel's, and a mode overrides both. Under GC_LOCK_STATE. */
 static void set_limit(struct gc_function *function, const struct gc_device *device, unsigned bytes)
 {
 	if (function->object.entry.kind == GC_KIND_CUkernel) {
@@ -173,7 +175,8 @@ static void set_limit(struct gc_function *function, const struct gc_device *devi
 			return;
 		function = instance;
 	}
-	gc_store(function->facts.limits.max_dynamic_shared, bytes);
+	if (!function->facts.shared_mode)
+		gc_store(function->facts.limits.max_dynamic_shared, bytes);
 }
 
 void gc_function_opted_in(struct gc_call *call, struct gc_function *function, const struct gc_device *device,
