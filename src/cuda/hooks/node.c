@@ -61,7 +61,7 @@ static void define_first_kernel(struct gc_call *call, struct target target, cons
 
 static void define_transfer(struct gc_call *call, struct target target, struct gc_transfer transfer)
 {
-	if (gc_forward_transfer_node(call, &transfer))
+	if (gc_forward_transfer_node(call, &transfer, 1))
 		store(target, gc_work_of_transfers(call, &transfer, 1));
 }
 

@@ -54,9 +54,17 @@ static bool check_and_forward(struct gc_call *call, const struct gc_operation *s
 	return false;
 }
 
-bool gc_forward_transfer_node(struct gc_call *call, struct gc_transfer *transfer)
+bool gc_forward_transfer_node(struct gc_call *call, struct gc_transfer *transfers, size_t count)
 {
-	return check_and_forward(call, &(struct gc_operation){ 0 }, transfer, 1);
+	return check_and_forward(call, &(struct gc_operation){ 0 }, transfers, count);
+}
+
+static bool moves_anything(const struct gc_transfer *transfers, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!gc_is_empty_transfer(&transfers[i]))
+			return true;
+	return false;
 }
 
 void gc_run_transfers(struct gc_call *call, CUstream handle, struct gc_transfer *transfers, size_t count)
@@ -69,12 +77,12 @@ void gc_run_transfers(struct gc_call *call, CUstream handle, struct gc_transfer 
 	if (gc_unlikely(!started.stamp)) {
 		gc_stream_ran(started.stream);
 		/* An empty copy makes no node. */
-		if (started.stream->capture && !gc_is_empty_transfer(transfers))
+		if (started.stream->capture && moves_anything(transfers, count))
 			gc_capture_add(started.stream, gc_work_of_transfers(call, transfers, count));
 		return;
 	}
 	for (size_t i = 0; i < count; i++)
 		gc_record_transfer(call, &transfers[i], &started);
-	if (transfers->width)
+	if (moves_anything(transfers, count))
 		gc_after_running(call, &started);
 }
