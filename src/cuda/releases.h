@@ -32,6 +32,9 @@ static inline bool gc_driver_has(enum gc_release release)
 #define GC_ATTRIBUTE_CLUSTER_MODE ((CUlaunchAttributeID)17)	 /* an int: a gc_mode */
 #define GC_ATTRIBUTE_SHARED_MODE ((CUlaunchAttributeID)18)	 /* an int: a gc_mode */
 
+#define GC_NODE_COPY_BATCH ((CUgraphNodeType)14)
+#define GC_NODE_FABRIC_COPY_BATCH ((CUgraphNodeType)18)
+
 #define GC_FUNCTION_SHARED_MODE ((CUfunction_attribute)17)
 #define GC_DEVICE_OVERSIZED_SHARED ((CUdevice_attribute)150)
 

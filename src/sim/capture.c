@@ -11,7 +11,11 @@ struct sim_capture {
 	struct sim_graph *graph;
 	bool owns_graph;
 	bool invalid;
+	bool recaptures;
+	size_t recaptured; /* how many of the graph's nodes */
 };
+
+#define RECAPTURE_FAILURE ((CUresult)918) /* newer than some headers */
 
 static struct sim_capture *captures;
 static _Thread_local CUstreamCaptureMode thread_mode;
@@ -32,16 +36,47 @@ static CUresult check_legacy(const struct sim_stream *stream)
 	return CUDA_SUCCESS;
 }
 
+CUresult sim_capture_needs(const struct sim_stream *stream, CUresult result)
+{
+	return result && stream->capture ? invalidate(stream->capture, result) : result;
+}
+
+/* A recapture goes through the graph's nodes again. NULL if the next one is not of this type. */
+static struct sim_node *next_node(struct sim_stream *stream, CUgraphNodeType type)
+{
+	struct sim_capture *capture = stream->capture;
+	const struct sim_nodes *nodes = &capture->graph->nodes;
+
+	if (capture->recaptures)
+		return capture->recaptured < nodes->count && nodes->items[capture->recaptured]->type == type ?
+			       nodes->items[capture->recaptured++] :
+			       NULL;
+
+	struct sim_node *node = sim_new_node(capture->graph, type);
+	sim_nodes_add_all(&node->dependencies, &stream->dependencies);
+	return node;
+}
+
 CUresult sim_enqueue(struct sim_stream *stream, CUgraphNodeType type)
 {
 	if (!stream->capture)
 		return check_legacy(stream);
 	if (stream->capture->invalid)
 		return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
-	stream->last_node = sim_new_node(stream->capture->graph, type);
+
+	struct sim_node *node = next_node(stream, type);
+	if (!node)
+		return invalidate(stream->capture, RECAPTURE_FAILURE);
+	stream->dependencies.count = 0;
+	sim_nodes_add(&stream->dependencies, node);
 	stream->operations++;
 	stream->unjoined = true;
 	return CUDA_SUCCESS;
+}
+
+struct sim_node *sim_captured_node(const struct sim_stream *stream)
+{
+	return stream->capture ? stream->dependencies.items[0] : NULL;
 }
 
 CUresult sim_unsafe_call(void)
@@ -89,6 +124,8 @@ void sim_capture_record_event(struct sim_stream *stream, struct sim_event *event
 	event->stream = stream;
 	event->operations = stream->operations;
 	event->capture_id = stream->capture ? stream->capture->id : 0;
+	event->dependencies.count = 0;
+	sim_nodes_add_all(&event->dependencies, &stream->dependencies);
 }
 
 CUresult sim_capture_wait_event(struct sim_stream *stream, const struct sim_event *event)
@@ -108,6 +145,7 @@ CUresult sim_capture_wait_event(struct sim_stream *stream, const struct sim_even
 		stream->unjoined |= stream->capture || event->stream != capture->origin;
 	}
 	stream->capture = capture;
+	sim_nodes_add_all(&stream->dependencies, &event->dependencies);
 	return CUDA_SUCCESS;
 }
 
@@ -122,9 +160,15 @@ static CUresult begin(CUstream handle, struct sim_graph *graph, CUstreamCaptureM
 	if (stream->capture)
 		return CUDA_ERROR_ILLEGAL_STATE;
 	stream->capture = sim_allocate(sizeof(*stream->capture));
-	*stream->capture = (struct sim_capture){ captures,     ++last_id, mode,
-						 &thread_mode, stream,	  graph ? graph : sim_new_graph(NULL),
-						 !graph,       false };
+	*stream->capture = (struct sim_capture){
+		.next = captures,
+		.id = ++last_id,
+		.mode = mode,
+		.thread = &thread_mode,
+		.origin = stream,
+		.graph = graph ? graph : sim_new_graph(NULL),
+		.owns_graph = !graph,
+	};
 	captures = stream->capture;
 	return CUDA_SUCCESS;
 }
@@ -142,6 +186,17 @@ CUresult sim_cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const C
 }
 #endif
 
+#if CUDA_VERSION >= 13030
+/* Nodes do not keep enough to tell what has changed, so the callback is never called. */
+CUresult sim_cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode, CUgraph graph,
+					   CUgraphRecaptureCallback callback, void *data)
+{
+	SIM_TRY(sim_cuStreamBeginCaptureToGraph(stream, graph, NULL, NULL, 0, mode));
+	captures->recaptures = true;
+	return CUDA_SUCCESS;
+}
+#endif
+
 static CUresult end(struct sim_capture *capture)
 {
 	CUresult result = capture->invalid ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
@@ -153,9 +208,11 @@ static CUresult end(struct sim_capture *capture)
 		if (stream != capture->origin && stream->unjoined && !result)
 			result = CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
 		stream->capture = NULL;
-		stream->last_node = NULL;
+		stream->dependencies.count = 0;
 		stream->unjoined = false;
 	}
+	if (!result && capture->recaptures && capture->recaptured < capture->graph->nodes.count)
+		result = RECAPTURE_FAILURE;
 	if (result && capture->owns_graph)
 		sim_delete(&capture->graph->object);
 	while (*link != capture)
@@ -165,10 +222,8 @@ static CUresult end(struct sim_capture *capture)
 	return result;
 }
 
-void sim_capture_leave(struct sim_object *object)
+void sim_capture_leave(struct sim_stream *stream)
 {
-	struct sim_stream *stream = (struct sim_stream *)object;
-
 	if (stream->capture && stream->capture->origin == stream)
 		end(stream->capture);
 }
@@ -207,7 +262,7 @@ CUresult sim_cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 CUresult sim_cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph,
 				       const CUgraphNode **dependencies, const CUgraphEdgeData **edges, size_t *count)
 {
-	static const uint64_t plain_edge;
+	static const uint64_t plain_edges[256];
 	struct sim_stream *stream;
 
 	SIM_TRY(sim_stream(handle, &stream));
@@ -225,11 +280,11 @@ CUresult sim_cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus *s
 	if (graph)
 		*graph = (CUgraph)stream->capture->graph;
 	if (dependencies)
-		*dependencies = (const CUgraphNode *)&stream->last_node;
+		*dependencies = (const CUgraphNode *)stream->dependencies.items;
 	if (edges)
-		*edges = (const CUgraphEdgeData *)&plain_edge;
+		*edges = (const CUgraphEdgeData *)plain_edges;
 	if (count)
-		*count = stream->last_node != NULL;
+		*count = gc_min(stream->dependencies.count, GC_COUNT(plain_edges));
 	return CUDA_SUCCESS;
 }
 

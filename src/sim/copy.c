@@ -7,6 +7,7 @@ struct end {
 	uint64_t address;
 	size_t pitch;
 	size_t slice;
+	size_t column;
 };
 
 #define END(copy, side)                                                                                          \
@@ -15,14 +16,15 @@ struct end {
 									 (copy)->side##Device) +                 \
 			       (copy)->side##XInBytes +                                                          \
 			       (copy)->side##Pitch * ((copy)->side##Y + (copy)->side##Height * (copy)->side##Z), \
-		       (copy)->side##Pitch, (copy)->side##Pitch * (copy)->side##Height })
+		       (copy)->side##Pitch, (copy)->side##Pitch * (copy)->side##Height, (copy)->side##XInBytes })
 
 static CUresult validate_end(struct end end, size_t width, size_t height, size_t depth)
 {
 	const struct sim_memory *memory = sim_memory_at(end.address);
 	uint64_t last = end.address + (depth - 1) * end.slice + (height - 1) * end.pitch + width - 1;
 
-	if (end.type == CU_MEMORYTYPE_ARRAY || !end.address || last < end.address || (height > 1 && end.pitch < width))
+	if (end.type == CU_MEMORYTYPE_ARRAY || !end.address || last < end.address ||
+	    (height > 1 && end.pitch < end.column + width) || (depth > 1 && end.slice < end.pitch * height))
 		return CUDA_ERROR_INVALID_VALUE;
 	if (!memory)
 		return end.type == CU_MEMORYTYPE_DEVICE || sim_bytes_at(end.address) != (char *)end.address ?
@@ -119,11 +121,9 @@ CUresult sim_cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *copy)
 	return sim_cuMemcpy2D_v2(copy);
 }
 
-/* A host side may be any memory, as it may with the real driver. */
-static CUresult copy_bytes(CUmemorytype to_type, uint64_t to, CUmemorytype from_type, uint64_t from, size_t size,
-			   CUstream stream)
+static CUDA_MEMCPY3D linear(CUmemorytype to_type, uint64_t to, CUmemorytype from_type, uint64_t from, size_t size)
 {
-	CUDA_MEMCPY3D copy = {
+	return (CUDA_MEMCPY3D){
 		.srcMemoryType = from_type,
 		.srcDevice = from,
 		.dstMemoryType = to_type,
@@ -132,6 +132,13 @@ static CUresult copy_bytes(CUmemorytype to_type, uint64_t to, CUmemorytype from_
 		.Height = 1,
 		.Depth = 1,
 	};
+}
+
+/* A host side may be any memory, as it may with the real driver. */
+static CUresult copy_bytes(CUmemorytype to_type, uint64_t to, CUmemorytype from_type, uint64_t from, size_t size,
+			   CUstream stream)
+{
+	CUDA_MEMCPY3D copy = linear(to_type, to, from_type, from, size);
 
 	return sim_cuMemcpy3DAsync_v2(&copy, stream);
 }
@@ -187,14 +194,34 @@ CUresult sim_cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from
 	return sim_cuMemcpyDtoD_v2(to, from, size);
 }
 
+CUresult sim_validate_batch(const CUdeviceptr *to, const CUdeviceptr *from, const size_t *sizes, size_t count,
+			    size_t *failed)
+{
+	for (*failed = 0; *failed < count; ++*failed) {
+		CUDA_MEMCPY3D copy = linear(CU_MEMORYTYPE_UNIFIED, to[*failed], CU_MEMORYTYPE_UNIFIED, from[*failed],
+					    sizes[*failed]);
+
+		SIM_TRY(sim_validate_copy(&copy));
+	}
+	*failed = SIZE_MAX;
+	return CUDA_SUCCESS;
+}
+
 #if CUDA_VERSION >= 12080
 CUresult sim_cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,
 				CUmemcpyAttributes *attributes, size_t *attribute_starts, size_t attribute_count,
-				size_t *failed, CUstream stream)
+				size_t *failed, CUstream handle)
 {
-	for (*failed = 0; *failed < count; ++*failed)
-		SIM_TRY(sim_cuMemcpyAsync(to[*failed], from[*failed], sizes[*failed], stream));
-	*failed = SIZE_MAX;
+	struct sim_stream *stream;
+
+	SIM_TRY(sim_stream(handle, &stream));
+	SIM_TRY(sim_validate_batch(to, from, sizes, count, failed));
+#if CUDA_VERSION >= 13050
+	if (stream->capture)
+		return sim_enqueue(stream, CU_GRAPH_NODE_TYPE_MEMCPY_BATCH);
+#endif
+	for (size_t i = 0; i < count; i++)
+		SIM_TRY(sim_cuMemcpyAsync(to[i], from[i], sizes[i], handle));
 	return CUDA_SUCCESS;
 }
 #endif
@@ -209,13 +236,41 @@ CUresult sim_cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *s
 }
 #endif
 
+#if CUDA_VERSION >= 13020
+CUresult sim_cuMemcpyWithAttributesAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUmemcpyAttributes *attributes,
+					 CUstream stream)
+{
+	return attributes ? sim_cuMemcpyAsync(to, from, size, stream) : CUDA_ERROR_INVALID_VALUE;
+}
+
+/* Between pointers only, since there are no arrays. */
+CUresult sim_cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *operation, unsigned long long flags, CUstream stream)
+{
+	if (!operation || operation->src.type != CU_MEMCPY_OPERAND_TYPE_POINTER ||
+	    operation->dst.type != CU_MEMCPY_OPERAND_TYPE_POINTER)
+		return CUDA_ERROR_INVALID_VALUE;
+
+	const CUextent3D *extent = &operation->extent;
+	const __typeof__(operation->src.op.ptr) *from = &operation->src.op.ptr;
+	const __typeof__(operation->dst.op.ptr) *to = &operation->dst.op.ptr;
+	CUDA_MEMCPY3D copy = linear(CU_MEMORYTYPE_UNIFIED, to->ptr, CU_MEMORYTYPE_UNIFIED, from->ptr, extent->width);
+	copy.Height = extent->height;
+	copy.Depth = extent->depth;
+	copy.srcPitch = from->rowLength ? from->rowLength : extent->width;
+	copy.dstPitch = to->rowLength ? to->rowLength : extent->width;
+	copy.srcHeight = from->layerHeight ? from->layerHeight : extent->height;
+	copy.dstHeight = to->layerHeight ? to->layerHeight : extent->height;
+	return sim_cuMemcpy3DAsync_v2(&copy, stream);
+}
+#endif
+
 CUresult sim_validate_fill(const CUDA_MEMSET_NODE_PARAMS *fill)
 {
 	if (!fill || !fill->elementSize || fill->dst % fill->elementSize || fill->width > SIZE_MAX / fill->elementSize)
 		return CUDA_ERROR_INVALID_VALUE;
 	if (!fill->width || !fill->height)
 		return CUDA_SUCCESS;
-	return validate_end((struct end){ CU_MEMORYTYPE_DEVICE, fill->dst, fill->pitch, 0 },
+	return validate_end((struct end){ CU_MEMORYTYPE_DEVICE, fill->dst, fill->pitch, 0, 0 },
 			    fill->width * fill->elementSize, fill->height, 1);
 }
 

@@ -1,9 +1,16 @@
+#include <stdlib.h>
+
 #include "sim/sim.h"
 
 static CUresult get_event(CUevent handle, struct sim_event **event)
 {
 	*event = sim_get(SIM_EVENT, handle);
 	return *event ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+static void release_event(struct sim_object *object)
+{
+	free(((struct sim_event *)object)->dependencies.items);
 }
 
 CUresult sim_cuEventCreate(CUevent *handle, unsigned flags)
@@ -13,6 +20,7 @@ CUresult sim_cuEventCreate(CUevent *handle, unsigned flags)
 	SIM_TRY(sim_current(&context));
 
 	struct sim_event *event = sim_new(SIM_EVENT, sizeof(*event), context->home, NULL);
+	event->object.release = release_event;
 	event->flags = flags;
 	*handle = (CUevent)event;
 	return CUDA_SUCCESS;

@@ -94,7 +94,7 @@ static CUresult apply_attribute(struct request *request, const CUlaunchAttribute
 #endif
 	default:
 		/* The next few are taken for hints of a later release. */
-		return attribute->id < 32 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+		return attribute->id < (int)SIM_NODE_ATTRIBUTES ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 	}
 }
 
@@ -243,6 +243,14 @@ static CUresult validate_configuration(const CUlaunchConfig *config, const struc
 	return validate_resources(&request);
 }
 
+CUresult sim_validate_shape(const CUlaunchConfig *config, const void *handle, struct sim_context *context)
+{
+	struct sim_function *function;
+
+	SIM_TRY(sim_function_in(handle, context, &function));
+	return validate_configuration(config, function, context);
+}
+
 CUresult sim_validate_launch(const CUlaunchConfig *config, const void *handle, struct sim_context *context,
 			     void **parameters, void **extra)
 {
@@ -260,6 +268,18 @@ CUresult sim_validate_launch(const CUlaunchConfig *config, const void *handle, s
 	return arguments;
 }
 
+static void keep_in_node(struct sim_node *node, const CUlaunchConfig *config, struct sim_function *function)
+{
+	const CUDA_KERNEL_NODE_PARAMS parameters = {
+		(CUfunction)function, config->gridDimX,	 config->gridDimY,  config->gridDimZ,
+		config->blockDimX,    config->blockDimY, config->blockDimZ, .sharedMemBytes = config->sharedMemBytes,
+	};
+
+	sim_set_kernel_node(node, &parameters);
+	for (unsigned i = 0; i < config->numAttrs; i++)
+		sim_set_node_attribute(node, &config->attrs[i]);
+}
+
 CUresult sim_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra)
 {
 	struct sim_function *resolved;
@@ -269,9 +289,12 @@ CUresult sim_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
 		return CUDA_ERROR_INVALID_VALUE;
 	SIM_TRY(sim_stream(config->hStream, &stream));
 	SIM_TRY(sim_function_in(function, stream->object.context, &resolved));
-	SIM_TRY(sim_validate_launch(config, resolved, stream->object.context, parameters, extra));
+	SIM_TRY(sim_capture_needs(stream,
+				  sim_validate_launch(config, resolved, stream->object.context, parameters, extra)));
 	SIM_TRY(sim_enqueue(stream, CU_GRAPH_NODE_TYPE_KERNEL));
-	if (!stream->capture)
+	if (stream->capture)
+		keep_in_node(sim_captured_node(stream), config, resolved);
+	else
 		sim_run_kernel(resolved, stream->object.context, parameters);
 	return CUDA_SUCCESS;
 }

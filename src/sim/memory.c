@@ -132,6 +132,7 @@ struct sim_memory *sim_add_memory(enum sim_memory_kind kind, uint64_t base, uint
 	memory->base = base;
 	memory->size = memory->extent = size;
 	memory->kind = kind;
+	memory->awaits_replay = kind == SIM_GRAPH_OWNED;
 	memory->device = context ? context->device->ordinal : 0;
 	tsearch(memory, &tree, compare);
 	return memory;
@@ -196,6 +197,14 @@ CUresult sim_cuMemHostRegister(void *address, size_t size, unsigned flags)
 	return CUDA_SUCCESS;
 }
 
+void sim_free(struct sim_memory *memory)
+{
+	if (memory->kind == SIM_GRAPH_OWNED)
+		memory->awaits_replay = true;
+	else
+		sim_delete(&memory->object);
+}
+
 static CUresult free_one_of(unsigned kinds, uint64_t address)
 {
 	struct sim_memory *memory = sim_memory_at(address);
@@ -205,11 +214,11 @@ static CUresult free_one_of(unsigned kinds, uint64_t address)
 	if (!address)
 		return CUDA_SUCCESS;
 	SIM_TRY(sim_unsafe_call());
-	if (!memory || memory->base != address || !(kinds >> memory->kind & 1) || memory->object.parent)
+	if (!memory || memory->base != address || !(kinds >> memory->kind & 1) || memory->object.parent ||
+	    memory->awaits_replay)
 		return CUDA_ERROR_INVALID_VALUE;
 	SIM_TRY(sim_wait(context));
-	if (memory->kind != SIM_GRAPH_OWNED)
-		sim_delete(&memory->object);
+	sim_free(memory);
 	return CUDA_SUCCESS;
 }
 

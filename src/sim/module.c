@@ -205,6 +205,7 @@ static CUresult unload(enum sim_kind kind, const void *handle)
 
 CUresult sim_cuModuleUnload(CUmodule handle)
 {
+	SIM_TRY(sim_unsafe_call());
 	return unload(SIM_MODULE, handle);
 }
 

@@ -1,36 +1,19 @@
 /* Adding and changing graph nodes. */
 #include "sim/sim.h"
 
-static CUresult validate_kernel(const CUDA_KERNEL_NODE_PARAMS *node)
+#if CUDA_VERSION >= 13050
+static CUresult validate_batch(const CUDA_MEMCPY_BATCH_NODE_PARAMS *batch)
 {
-	if (!node)
-		return CUDA_ERROR_INVALID_VALUE;
-
-	CUlaunchConfig config = {
-		node->gridDimX,
-		node->gridDimY,
-		node->gridDimZ,
-		node->blockDimX,
-		node->blockDimY,
-		node->blockDimZ,
-		node->sharedMemBytes,
-		NULL,
-		NULL,
-		0,
-	};
-	const struct sim_function *function = sim_get(SIM_FUNCTION, node->func);
-	struct sim_context *context = function ? function->object.context : sim_get(SIM_CONTEXT, node->ctx);
-	if (!context)
-		SIM_TRY(sim_current(&context));
-	return sim_validate_launch(&config, node->func ? (void *)node->func : node->kern, context, node->kernelParams,
-				   node->extra);
+	return sim_validate_batch(batch->dsts, batch->srcs, batch->sizes, batch->count, &(size_t){ 0 });
 }
+#endif
 
-static CUresult validate(CUgraphNodeType type, const void *parameters)
+/* `node` is NULL for a new one. */
+static CUresult validate(const struct sim_node *node, CUgraphNodeType type, const void *parameters)
 {
 	switch (type) {
 	case CU_GRAPH_NODE_TYPE_KERNEL:
-		return validate_kernel(parameters);
+		return sim_validate_kernel_node(node, parameters);
 	case CU_GRAPH_NODE_TYPE_MEMCPY:
 		return sim_validate_copy(parameters);
 	case CU_GRAPH_NODE_TYPE_MEMSET:
@@ -41,38 +24,63 @@ static CUresult validate(CUgraphNodeType type, const void *parameters)
 	case CU_GRAPH_NODE_TYPE_CONDITIONAL:
 		return CUDA_ERROR_NOT_SUPPORTED;
 #endif
+#if CUDA_VERSION >= 13050
+	case CU_GRAPH_NODE_TYPE_MEMCPY_BATCH:
+		return validate_batch(parameters);
+#endif
 	default:
 		return CUDA_SUCCESS;
 	}
 }
 
-static CUresult add(CUgraphNode *handle, CUgraph graph, CUgraphNodeType type, const void *parameters)
+static void keep(struct sim_node *node, const void *parameters)
+{
+	if (node->type == CU_GRAPH_NODE_TYPE_KERNEL) {
+		sim_set_kernel_node(node, parameters);
+	} else if (node->type == CU_GRAPH_NODE_TYPE_GRAPH) {
+		sim_embed_graph(node, (CUgraph)parameters);
+	} else if (node->type == CU_GRAPH_NODE_TYPE_MEM_FREE) {
+		node->address = *(const CUdeviceptr *)parameters;
+	} else if (node->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
+		CUDA_MEM_ALLOC_NODE_PARAMS *allocation = (void *)parameters;
+
+		node->address = allocation->dptr = sim_take_addresses(allocation->bytesize, 1);
+		sim_add_memory(SIM_GRAPH_OWNED, allocation->dptr, allocation->bytesize, NULL);
+	}
+}
+
+static CUresult add(CUgraphNode *handle, CUgraph graph, const CUgraphNode *after, size_t count, CUgraphNodeType type,
+		    const void *parameters)
 {
 	if (!handle || !sim_get(SIM_GRAPH, graph))
 		return CUDA_ERROR_INVALID_VALUE;
-	SIM_TRY(validate(type, parameters));
-	*handle = (CUgraphNode)sim_new_node((struct sim_graph *)graph, type);
-	if (type == CU_GRAPH_NODE_TYPE_GRAPH)
-		sim_embed_graph((struct sim_node *)*handle, (CUgraph)parameters);
-	if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
-		CUDA_MEM_ALLOC_NODE_PARAMS *allocation = (void *)parameters;
+	SIM_TRY(validate(NULL, type, parameters));
 
-		allocation->dptr = sim_take_addresses(allocation->bytesize, 1);
-		sim_add_memory(SIM_GRAPH_OWNED, allocation->dptr, allocation->bytesize, NULL);
-	}
+	struct sim_node *node = sim_new_node((struct sim_graph *)graph, type);
+	sim_nodes_add_all(&node->dependencies, &(struct sim_nodes){ (struct sim_node **)after, count });
+	keep(node, parameters);
+	*handle = (CUgraphNode)node;
 	return CUDA_SUCCESS;
+}
+
+static CUresult validate_change(CUgraphNode handle, CUgraphNodeType type, const void *parameters)
+{
+	const struct sim_node *node = sim_get(SIM_NODE, handle);
+
+	return node && node->type == type ? validate(node, type, parameters) : CUDA_ERROR_INVALID_VALUE;
 }
 
 static CUresult change(CUgraphNode handle, CUgraphNodeType type, const void *parameters)
 {
-	const struct sim_node *node = sim_get(SIM_NODE, handle);
-
-	return node && node->type == type ? validate(type, parameters) : CUDA_ERROR_INVALID_VALUE;
+	SIM_TRY(validate_change(handle, type, parameters));
+	if (type == CU_GRAPH_NODE_TYPE_KERNEL)
+		sim_set_kernel_node((struct sim_node *)handle, parameters);
+	return CUDA_SUCCESS;
 }
 
 static CUresult update(CUgraphExec executable, CUgraphNode node, CUgraphNodeType type, const void *parameters)
 {
-	return sim_get(SIM_EXECUTABLE, executable) ? change(node, type, parameters) : CUDA_ERROR_INVALID_VALUE;
+	return sim_get(SIM_EXECUTABLE, executable) ? validate_change(node, type, parameters) : CUDA_ERROR_INVALID_VALUE;
 }
 
 #if CUDA_VERSION >= 12030
@@ -86,7 +94,7 @@ static const void *parameters_in(const CUgraphNodeParams *node)
 CUresult sim_cuGraphAddNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
 			    CUgraphNodeParams *parameters)
 {
-	return add(node, graph, parameters->type, parameters_in(parameters));
+	return add(node, graph, after, count, parameters->type, parameters_in(parameters));
 }
 
 CUresult sim_cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, const CUgraphEdgeData *edges,
@@ -109,7 +117,7 @@ CUresult sim_cuGraphExecNodeSetParams(CUgraphExec executable, CUgraphNode node, 
 CUresult sim_cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
 				     const CUDA_KERNEL_NODE_PARAMS *parameters)
 {
-	return add(node, graph, CU_GRAPH_NODE_TYPE_KERNEL, parameters);
+	return add(node, graph, after, count, CU_GRAPH_NODE_TYPE_KERNEL, parameters);
 }
 
 CUresult sim_cuGraphKernelNodeSetParams_v2(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *parameters)
@@ -126,7 +134,7 @@ CUresult sim_cuGraphExecKernelNodeSetParams_v2(CUgraphExec executable, CUgraphNo
 CUresult sim_cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
 				  const CUDA_MEMCPY3D *parameters, CUcontext context)
 {
-	return add(node, graph, CU_GRAPH_NODE_TYPE_MEMCPY, parameters);
+	return add(node, graph, after, count, CU_GRAPH_NODE_TYPE_MEMCPY, parameters);
 }
 
 CUresult sim_cuGraphMemcpyNodeSetParams(CUgraphNode node, const CUDA_MEMCPY3D *parameters)
@@ -143,7 +151,7 @@ CUresult sim_cuGraphExecMemcpyNodeSetParams(CUgraphExec executable, CUgraphNode 
 CUresult sim_cuGraphAddMemsetNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
 				  const CUDA_MEMSET_NODE_PARAMS *parameters, CUcontext context)
 {
-	return add(node, graph, CU_GRAPH_NODE_TYPE_MEMSET, parameters);
+	return add(node, graph, after, count, CU_GRAPH_NODE_TYPE_MEMSET, parameters);
 }
 
 CUresult sim_cuGraphMemsetNodeSetParams(CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS *parameters)
@@ -160,7 +168,7 @@ CUresult sim_cuGraphExecMemsetNodeSetParams(CUgraphExec executable, CUgraphNode 
 CUresult sim_cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
 				      CUgraph child)
 {
-	return add(node, graph, CU_GRAPH_NODE_TYPE_GRAPH, child);
+	return add(node, graph, after, count, CU_GRAPH_NODE_TYPE_GRAPH, child);
 }
 
 CUresult sim_cuGraphExecChildGraphNodeSetParams(CUgraphExec executable, CUgraphNode node, CUgraph child)
@@ -170,35 +178,35 @@ CUresult sim_cuGraphExecChildGraphNodeSetParams(CUgraphExec executable, CUgraphN
 
 CUresult sim_cuGraphAddEmptyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count)
 {
-	return add(node, graph, CU_GRAPH_NODE_TYPE_EMPTY, NULL);
+	return add(node, graph, after, count, CU_GRAPH_NODE_TYPE_EMPTY, NULL);
 }
 
 CUresult sim_cuGraphAddHostNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
 				const CUDA_HOST_NODE_PARAMS *parameters)
 {
-	return add(node, graph, CU_GRAPH_NODE_TYPE_HOST, parameters);
+	return add(node, graph, after, count, CU_GRAPH_NODE_TYPE_HOST, parameters);
 }
 
 CUresult sim_cuGraphAddEventRecordNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
 				       CUevent event)
 {
-	return add(node, graph, CU_GRAPH_NODE_TYPE_EVENT_RECORD, event);
+	return add(node, graph, after, count, CU_GRAPH_NODE_TYPE_EVENT_RECORD, event);
 }
 
 CUresult sim_cuGraphAddEventWaitNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
 				     CUevent event)
 {
-	return add(node, graph, CU_GRAPH_NODE_TYPE_WAIT_EVENT, event);
+	return add(node, graph, after, count, CU_GRAPH_NODE_TYPE_WAIT_EVENT, event);
 }
 
 CUresult sim_cuGraphAddMemAllocNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
 				    CUDA_MEM_ALLOC_NODE_PARAMS *parameters)
 {
-	return add(node, graph, CU_GRAPH_NODE_TYPE_MEM_ALLOC, parameters);
+	return add(node, graph, after, count, CU_GRAPH_NODE_TYPE_MEM_ALLOC, parameters);
 }
 
 CUresult sim_cuGraphAddMemFreeNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
 				   CUdeviceptr address)
 {
-	return add(node, graph, CU_GRAPH_NODE_TYPE_MEM_FREE, NULL);
+	return add(node, graph, after, count, CU_GRAPH_NODE_TYPE_MEM_FREE, &address);
 }

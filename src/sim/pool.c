@@ -152,7 +152,10 @@ CUresult sim_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemory
 	struct sim_memory *memory =
 		sim_add_memory(stream->capture ? SIM_GRAPH_OWNED : SIM_POOLED, *address, size, NULL);
 	memory->device = pool->device->ordinal;
-	memory->pool = stream->capture ? NULL : pool;
+	if (stream->capture)
+		sim_captured_node(stream)->address = *address;
+	else
+		memory->pool = pool;
 	return CUDA_SUCCESS;
 }
 
@@ -176,12 +179,15 @@ CUresult sim_cuMemFreeAsync(CUdeviceptr address, CUstream handle)
 		return CUDA_SUCCESS;
 
 	bool freeable = memory && memory->base == address &&
-			(memory->kind == SIM_GRAPH_OWNED ||
-			 (!stream->capture && (memory->kind == SIM_POOLED || memory->kind == SIM_PLAIN)));
+			(memory->kind == SIM_GRAPH_OWNED ?
+				 stream->capture || !memory->awaits_replay :
+				 !stream->capture && (memory->kind == SIM_POOLED || memory->kind == SIM_PLAIN));
 	if (!freeable)
 		return CUDA_ERROR_INVALID_VALUE;
 	SIM_TRY(sim_enqueue(stream, CU_GRAPH_NODE_TYPE_MEM_FREE));
-	if (memory->kind != SIM_GRAPH_OWNED)
-		sim_delete(&memory->object);
+	if (stream->capture)
+		sim_captured_node(stream)->address = address;
+	else
+		sim_free(memory);
 	return CUDA_SUCCESS;
 }

@@ -69,6 +69,11 @@ struct sim_context {
 	CUresult fault;
 };
 
+struct sim_nodes {
+	struct sim_node **items;
+	size_t count;
+};
+
 struct sim_stream {
 	struct sim_object object;
 	unsigned flags;
@@ -76,7 +81,7 @@ struct sim_stream {
 	bool is_legacy;
 	const void *owning_thread; /* of a per-thread stream */
 	struct sim_capture *capture;
-	struct sim_node *last_node;
+	struct sim_nodes dependencies; /* of the next node that it captures */
 	unsigned operations;
 	bool unjoined;
 };
@@ -88,6 +93,7 @@ struct sim_event {
 	struct sim_stream *stream;
 	unsigned operations;
 	uint64_t capture_id;
+	struct sim_nodes dependencies;
 };
 
 struct sim_pool {
@@ -106,20 +112,27 @@ struct sim_memory {
 	enum sim_memory_kind kind;
 	int device;
 	struct sim_pool *pool;
-	uint64_t access; /* of a mapping */
+	uint64_t access;    /* of a mapping */
+	bool awaits_replay; /* a graph's, before the graph has run or after it has been freed */
 };
 
 struct sim_graph {
 	struct sim_object object;
-	struct sim_node **nodes;
-	size_t count;
+	struct sim_nodes nodes;
 };
+
+enum { SIM_NODE_ATTRIBUTES = 32 };
 
 struct sim_node {
 	struct sim_object object;
 	CUgraphNodeType type;
 	struct sim_graph *child;
 	const struct sim_node *original; /* that it is a clone of */
+	struct sim_node *latest_clone;
+	struct sim_nodes dependencies;
+	uint64_t address;		/* that it allocates or frees */
+	CUDA_KERNEL_NODE_PARAMS kernel; /* without the arguments */
+	CUlaunchAttribute *attributes;	/* a kernel's, by id; NULL until one is set */
 };
 
 /* What a function can have set, and a kernel on each device. */
@@ -205,6 +218,8 @@ int sim_blocks_per_multiprocessor(const struct sim_function *function, const str
 /* launch.c */
 CUresult sim_validate_launch(const CUlaunchConfig *config, const void *handle, struct sim_context *context,
 			     void **parameters, void **extra);
+/* The same without the arguments. */
+CUresult sim_validate_shape(const CUlaunchConfig *config, const void *handle, struct sim_context *context);
 
 /* fault.c */
 void sim_study_kernel(struct sim_function *function, const struct gc_kernel_info *info);
@@ -215,6 +230,8 @@ void sim_run_kernel(const struct sim_function *function, struct sim_context *con
 uint64_t sim_take_addresses(uint64_t size, uint64_t alignment);
 void sim_give_addresses(uint64_t base, uint64_t size);
 struct sim_memory *sim_add_memory(enum sim_memory_kind kind, uint64_t base, uint64_t size, struct sim_context *context);
+/* A graph's memory keeps its addresses, for the next replay. */
+void sim_free(struct sim_memory *memory);
 struct sim_memory *sim_memory_at(uint64_t address);
 /* Where the bytes at `address` are kept. */
 char *sim_bytes_at(uint64_t address);
@@ -229,11 +246,18 @@ bool sim_can_reach(const struct sim_context *context, const struct sim_memory *m
 
 /* copy.c */
 CUresult sim_validate_copy(const CUDA_MEMCPY3D *copy);
+/* `*failed` becomes the index of the copy at fault, or SIZE_MAX. */
+CUresult sim_validate_batch(const CUdeviceptr *to, const CUdeviceptr *from, const size_t *sizes, size_t count,
+			    size_t *failed);
 CUresult sim_validate_fill(const CUDA_MEMSET_NODE_PARAMS *fill);
 
 /* capture.c */
 /* Any work. While the stream is capturing, it becomes a node and is not to be done. */
 CUresult sim_enqueue(struct sim_stream *stream, CUgraphNodeType type);
+/* The node that sim_enqueue has just made, or NULL if the stream is not capturing. */
+struct sim_node *sim_captured_node(const struct sim_stream *stream);
+/* Returns `result`. A failure invalidates the stream's capture. */
+CUresult sim_capture_needs(const struct sim_stream *stream, CUresult result);
 /* A call that captures in global or thread-local mode forbid. */
 CUresult sim_unsafe_call(void);
 /* A wait for this stream, or for NULL for all of the context. */
@@ -241,9 +265,20 @@ CUresult sim_capture_allows_wait(const struct sim_context *context, struct sim_s
 CUresult sim_capture_wait_event(struct sim_stream *stream, const struct sim_event *event);
 void sim_capture_record_event(struct sim_stream *stream, struct sim_event *event);
 CUresult sim_capture_allows_query(const struct sim_event *event);
-void sim_capture_leave(struct sim_object *stream);
+void sim_capture_leave(struct sim_stream *stream);
 
 /* graph.c */
 struct sim_graph *sim_new_graph(struct sim_object *parent);
 struct sim_node *sim_new_node(struct sim_graph *graph, CUgraphNodeType type);
+/* Unless it is there already. */
+void sim_nodes_add(struct sim_nodes *nodes, struct sim_node *node);
+void sim_nodes_add_all(struct sim_nodes *nodes, const struct sim_nodes *more);
 void sim_embed_graph(struct sim_node *node, CUgraph child);
+
+/* kernel-node.c */
+/* `node` is NULL for one that does not exist yet. */
+CUresult sim_validate_kernel_node(const struct sim_node *node, const CUDA_KERNEL_NODE_PARAMS *parameters);
+void sim_set_kernel_node(struct sim_node *node, const CUDA_KERNEL_NODE_PARAMS *parameters);
+void sim_set_node_attribute(struct sim_node *node, const CUlaunchAttribute *attribute);
+/* Whether it has all that it needs to run. */
+CUresult sim_validate_finished_node(const struct sim_node *node);

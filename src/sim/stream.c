@@ -1,8 +1,17 @@
 #include <signal.h>
+#include <stdlib.h>
 
 #include "sim/sim.h"
 
 static _Thread_local char this_thread;
+
+static void release_stream(struct sim_object *object)
+{
+	struct sim_stream *stream = (struct sim_stream *)object;
+
+	sim_capture_leave(stream);
+	free(stream->dependencies.items);
+}
 
 static CUresult default_stream(bool per_thread, struct sim_stream **found)
 {
@@ -21,7 +30,7 @@ static CUresult default_stream(bool per_thread, struct sim_stream **found)
 			break;
 	}
 	*found = last = sim_new(SIM_STREAM, sizeof(**found), context, NULL);
-	last->object.release = sim_capture_leave;
+	last->object.release = release_stream;
 	last->is_legacy = !per_thread;
 	last->owning_thread = owner;
 	return CUDA_SUCCESS;
@@ -49,7 +58,7 @@ CUresult sim_cuStreamCreateWithPriority(CUstream *handle, unsigned flags, int pr
 		return CUDA_ERROR_INVALID_VALUE;
 
 	struct sim_stream *stream = sim_new(SIM_STREAM, sizeof(*stream), context, NULL);
-	stream->object.release = sim_capture_leave;
+	stream->object.release = release_stream;
 	stream->flags = flags;
 	stream->priority = priority;
 	*handle = (CUstream)stream;
@@ -150,6 +159,13 @@ CUresult sim_cuLaunchHostFunc(CUstream handle, CUhostFn function, void *data)
 		sim_call_back(function, data);
 	return CUDA_SUCCESS;
 }
+
+#if CUDA_VERSION >= 13020
+CUresult sim_cuLaunchHostFunc_v2(CUstream handle, CUhostFn function, void *data, unsigned mode)
+{
+	return sim_cuLaunchHostFunc(handle, function, data);
+}
+#endif
 
 struct stream_callback {
 	CUstreamCallback function;

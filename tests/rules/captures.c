@@ -213,3 +213,44 @@ EXPECT_SILENCE(asking_about_the_legacy_stream_breaks_nothing)
 	in_thread(ask_about_the_legacy_stream);
 	OK(cuStreamEndCapture(CU_STREAM_PER_THREAD, &graph));
 }
+
+static void launch_nothing(void)
+{
+	OK(cuCtxSetCurrent(context));
+	FAILS(INVALID_VALUE, LAUNCH(kernel_named("empty"), .grid = { 0, 1, 1 }, .stream = stream));
+}
+
+EXPECT_REPORT(refused_launch_breaks_the_capture, "zero-volume-grid", "empty does not run")
+{
+	begin_global();
+	launch_nothing();
+	end_broken();
+}
+
+EXPECT_REPORT(refused_launch_breaks_another_threads_capture, "zero-volume-grid", "empty does not run")
+{
+	begin(CU_STREAM_NON_BLOCKING, CU_STREAM_CAPTURE_MODE_RELAXED);
+	in_thread(launch_nothing);
+	end_broken();
+}
+
+static CUresult unload_during_a_capture(CUstreamCaptureMode mode)
+{
+	use_gpu(0);
+
+	CUmodule module = load_module("basic.ptx");
+	begin(CU_STREAM_NON_BLOCKING, mode);
+	return cuModuleUnload(module);
+}
+
+EXPECT_REPORT(module_unloaded_during_a_capture, VIOLATION, "cuModuleUnload failed")
+{
+	FAILS(STREAM_CAPTURE_UNSUPPORTED, unload_during_a_capture(CU_STREAM_CAPTURE_MODE_GLOBAL));
+	end_broken();
+}
+
+EXPECT_SILENCE(module_unloaded_during_a_relaxed_capture, .simulated_only = true)
+{
+	OK(unload_during_a_capture(CU_STREAM_CAPTURE_MODE_RELAXED));
+	end_with_nodes(1);
+}

@@ -1,86 +1,7 @@
 #include <gpucheck.h>
 #include <pthread.h>
 
-#include "harness/gpu.h"
-
-#define FREED "graph-freed-memory"
-
-static CUstream stream;
-static CUdeviceptr data;
-static CUgraph graph;
-static CUgraphNode node;
-static CUgraphExec executable;
-
-static void prepare(void)
-{
-	use_gpu(0);
-	stream = new_stream(CU_STREAM_NON_BLOCKING);
-	allocate(1000);
-	data = allocate(1000);
-}
-
-static void begin(void)
-{
-	OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-}
-
-static void instantiate(CUgraph source)
-{
-	OK(cuGraphInstantiate(&executable, source, 0));
-}
-
-static void end(void)
-{
-	OK(cuStreamEndCapture(stream, &graph));
-	instantiate(graph);
-}
-
-static void capture_use_of(CUdeviceptr address)
-{
-	begin();
-	use_on(stream, address);
-	end();
-}
-
-static void replay(void)
-{
-	OK(cuGraphLaunch(executable, stream));
-	OK(cuStreamSynchronize(stream));
-}
-
-static void free_and_replay(void)
-{
-	OK(cuMemFree(data));
-	replay();
-}
-
-static CUDA_KERNEL_NODE_PARAMS *node_using(CUdeviceptr address)
-{
-	static CUdeviceptr argument;
-	static int count;
-	static void *arguments[] = { &argument, &count };
-	static CUDA_KERNEL_NODE_PARAMS parameters = { NULL, 1, 1, 1, 32, 1, 1, 0, arguments, NULL, NULL, NULL };
-
-	if (!parameters.func)
-		parameters.func = function_named("_Z6ignorePfi");
-	argument = address;
-	return &parameters;
-}
-
-static CUgraph graph_using(CUdeviceptr address)
-{
-	OK(cuGraphCreate(&graph, 0));
-	OK(cuGraphAddKernelNode(&node, graph, NULL, 0, node_using(address)));
-	return graph;
-}
-
-static CUgraph graph_around(CUgraph child)
-{
-	OK(cuGraphCreate(&graph, 0));
-	OK(cuGraphAddChildGraphNode(&node, graph, NULL, 0, child));
-	OK(cuGraphDestroy(child));
-	return graph;
-}
+#include "rules/graphs.h"
 
 EXPECT_SILENCE(replay_after_another_free)
 {
@@ -408,35 +329,6 @@ EXPECT_SILENCE(threads_reuse_each_others_graph_handles, .simulated_only = true)
 		CHECK(pthread_join(threads[i], NULL) == 0);
 }
 
-static CUgraph chain_of(CUdeviceptr first, CUdeviceptr second, bool added_backwards)
-{
-	CUgraphNode nodes[2];
-
-	OK(cuGraphCreate(&graph, 0));
-	for (int i = 0; i < 2; i++)
-		OK(cuGraphAddKernelNode(&nodes[i ^ added_backwards], graph, NULL, 0,
-					node_using(i ^ added_backwards ? second : first)));
-	/* The simulated driver keeps no edges. */
-	if (on_real_driver())
-		OK(cuGraphAddDependencies(graph, nodes, nodes + 1,
-#if CUDA_VERSION >= 13000
-					  NULL,
-#endif
-					  1));
-	if (!added_backwards)
-		node = nodes[0];
-	return graph;
-}
-
-EXPECT_SILENCE(update_pairs_nodes_by_their_edges)
-{
-	prepare();
-	instantiate(chain_of(data, 0, false));
-	OK(cuGraphExecUpdate(executable, chain_of(data, 0, true), &(CUgraphExecUpdateResultInfo){ 0 }));
-	OK(cuGraphExecKernelNodeSetParams(executable, node, node_using(0)));
-	free_and_replay();
-}
-
 #if CUDA_VERSION >= 12040
 EXPECT_SILENCE(node_that_kernels_may_rewrite)
 {
@@ -448,3 +340,25 @@ EXPECT_SILENCE(node_that_kernels_may_rewrite)
 	free_and_replay();
 }
 #endif
+
+EXPECT_REPORT(graphs_memory_freed_before_any_replay, "invalid-free", "which is a graph's: it exists only from a replay",
+	      .related = "allocated here")
+{
+	prepare();
+	begin();
+	data = allocate_on(stream, 8000);
+	end();
+	FAILS(INVALID_VALUE, cuMemFreeAsync(data, stream));
+}
+
+EXPECT_SILENCE(graphs_memory_freed_after_each_replay)
+{
+	prepare();
+	begin();
+	data = allocate_on(stream, 8000);
+	end();
+	for (int i = 0; i < 2; i++) {
+		replay();
+		OK(cuMemFreeAsync(data, stream));
+	}
+}

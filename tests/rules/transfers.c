@@ -152,6 +152,141 @@ EXPECT_REPORT(second_of_a_batch, BOUNDS, "srcs[i] needs 200 bytes")
 }
 #endif
 
+#if CUDA_VERSION >= 13020
+static CUresult copy_with_attributes(size_t size)
+{
+	CUdeviceptr target = device(1000);
+
+	need_driver(13020);
+	return cuMemcpyWithAttributesAsync(target, allocate(2000), size,
+					   &(CUmemcpyAttributes){ .srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM },
+					   new_stream(0));
+}
+
+static CUresult copy_rows_with_attributes(size_t rows)
+{
+	CUdeviceptr target = device(1000);
+	CUDA_MEMCPY3D_BATCH_OP copy = {
+		.dst = { CU_MEMCPY_OPERAND_TYPE_POINTER, .op.ptr.ptr = target },
+		.src = { CU_MEMCPY_OPERAND_TYPE_POINTER, .op.ptr.ptr = allocate(2000) },
+		.extent = { 100, rows, 1 },
+		.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM,
+	};
+
+	need_driver(13020);
+	return cuMemcpy3DWithAttributesAsync(&copy, 0, new_stream(0));
+}
+
+EXPECT_SILENCE(copies_with_attributes_fit)
+{
+	OK(copy_with_attributes(1000));
+	OK(copy_rows_with_attributes(10));
+}
+
+EXPECT_REPORT(copy_with_attributes_too_long, BOUNDS, "dst needs 1001 bytes")
+{
+	FAILS(INVALID_VALUE, copy_with_attributes(1001));
+}
+
+EXPECT_REPORT(copy_with_attributes_has_a_row_too_many, BOUNDS, "the destination needs 1100 bytes")
+{
+	FAILS(INVALID_VALUE, copy_rows_with_attributes(11));
+}
+#endif
+
+#if CUDA_VERSION >= 12080
+/* Few GPUs take this call or the next, but their arguments are judged before that shows. */
+static void decompress(size_t compressed_size)
+{
+	CUmemDecompressParams job = { .srcNumBytes = compressed_size,
+				      .dstNumBytes = 4000,
+				      .src = (void *)device(1000) };
+
+	job.dst = (void *)allocate(1000);
+	FAILS(NOT_SUPPORTED, cuMemBatchDecompressAsync(&job, 1, 0, NULL, new_stream(0)));
+}
+
+EXPECT_SILENCE(decompressed_size_is_only_a_hint, .simulated_only = true)
+{
+	decompress(1000);
+}
+
+EXPECT_REPORT(compressed_data_too_long, BOUNDS, "src needs 1001 bytes", .simulated_only = true)
+{
+	decompress(1001);
+}
+#endif
+
+#if CUDA_VERSION >= 13050
+static void copy_to_an_endpoint(size_t size)
+{
+	CUDA_FABRIC_COPY_BATCH_OP copy = {
+		.src = { CU_FABRIC_COPY_OPERAND_TYPE_POINTER, .op.ptr.ptr = device(1000) },
+		.dst = { CU_FABRIC_COPY_OPERAND_TYPE_LOGICAL_ENDPOINT, .op.le.id = 1 },
+		.size = size,
+	};
+
+	FAILS(NOT_SUPPORTED, cuFabricCpyBatchAsync(1, &copy, 0, new_stream(0)));
+}
+
+EXPECT_SILENCE(fabric_copy_fits, .simulated_only = true)
+{
+	copy_to_an_endpoint(1000);
+}
+
+EXPECT_REPORT(fabric_copy_too_long, BOUNDS, "the source needs 1001 bytes", .simulated_only = true)
+{
+	copy_to_an_endpoint(1001);
+}
+#endif
+
+static CUresult copy_box(size_t pitch, size_t column, size_t slice_height)
+{
+	CUDA_MEMCPY3D copy = {
+		.srcMemoryType = CU_MEMORYTYPE_HOST,
+		.srcHost = host,
+		.srcPitch = 64,
+		.srcHeight = 4,
+		.dstMemoryType = CU_MEMORYTYPE_DEVICE,
+		.dstDevice = device(4096),
+		.dstXInBytes = column,
+		.dstPitch = pitch,
+		.dstHeight = slice_height,
+		.WidthInBytes = 64,
+		.Height = 4,
+		.Depth = 2,
+	};
+
+	return cuMemcpy3D(&copy);
+}
+
+EXPECT_SILENCE(pitch_just_holds_a_row)
+{
+	OK(copy_box(64, 0, 4));
+	OK(copy_box(80, 16, 4));
+	OK(cuMemsetD2D32(device(4096), 64, 0, 16, 4));
+}
+
+EXPECT_REPORT(pitch_below_the_width, "invalid-pitch", "the destination has a pitch of 63 B but each row takes 64 B")
+{
+	FAILS(INVALID_VALUE, copy_box(63, 0, 4));
+}
+
+EXPECT_REPORT(pitch_below_offset_and_width, "invalid-pitch", "takes 80 B, with its offset of 16 B")
+{
+	FAILS(INVALID_VALUE, copy_box(64, 16, 4));
+}
+
+EXPECT_REPORT(slices_below_the_height, "invalid-pitch", "has slices of 3 rows but the copy takes 4")
+{
+	FAILS(INVALID_VALUE, copy_box(64, 0, 3));
+}
+
+EXPECT_REPORT(fill_with_a_pitch_in_elements, "invalid-pitch", "dstDevice has a pitch of 16 B but each row takes 64 B")
+{
+	FAILS(INVALID_VALUE, cuMemsetD2D32(device(4096), 16, 0, 16, 4));
+}
+
 static CUdeviceptr two_mappings(void)
 {
 	use_gpu(0);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/lock.h"
+#include "report/coverage.h"
 
 static void add_steps(struct gc_executable *executable, const struct gc_object *parent, CUgraphNode top_node)
 {
@@ -19,6 +20,12 @@ static void add_steps(struct gc_executable *executable, const struct gc_object *
 	}
 }
 
+/* Such a node may wait for anything. */
+static bool is_unknown(CUgraphNodeType type)
+{
+	return type > GC_NODE_COPY_BATCH && type != GC_NODE_FABRIC_COPY_BATCH;
+}
+
 static void find_outside_order(struct gc_executable *executable, CUgraph graph)
 {
 	size_t count = 0;
@@ -29,8 +36,8 @@ static void find_outside_order(struct gc_executable *executable, CUgraph graph)
 
 		if (type == CU_GRAPH_NODE_TYPE_GRAPH)
 			find_outside_order(executable, gc_graph_inside(nodes[i]));
-		executable->waits_on_memory |=
-			type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP || type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT;
+		executable->waits_on_memory |= type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP ||
+					       type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT || is_unknown(type);
 		executable->orders_unseen |= executable->waits_on_memory || type == CU_GRAPH_NODE_TYPE_HOST ||
 					     type == CU_GRAPH_NODE_TYPE_WAIT_EVENT ||
 					     type == CU_GRAPH_NODE_TYPE_EVENT_RECORD ||
@@ -51,14 +58,6 @@ static void set_step(struct gc_executable *executable, struct gc_step *step, str
 	step->disabled = disabled;
 }
 
-static int by_node(const void *a, const void *b)
-{
-	uintptr_t first = (uintptr_t)((const struct gc_step_key *)a)->node;
-	uintptr_t second = (uintptr_t)((const struct gc_step_key *)b)->node;
-
-	return (first > second) - (first < second);
-}
-
 static void add_key(struct gc_executable *executable, CUgraphNode node, struct gc_step *step)
 {
 	if (gc_reserve(&executable->keys, executable->key_count, sizeof(*executable->keys)))
@@ -74,14 +73,16 @@ static void start(struct gc_executable *executable)
 			add_key(executable, step->top_node, step);
 	}
 	if (executable->key_count)
-		qsort(executable->keys, executable->key_count, sizeof(*executable->keys), by_node);
+		qsort(executable->keys, executable->key_count, sizeof(*executable->keys), gc_compare_nodes);
 }
 
 void gc_executable_created(struct gc_call *call, CUgraphExec handle, CUgraph graph_handle)
 {
-	const struct gc_object *graph = gc_object_find(GC_KIND_CUgraph, graph_handle);
-	struct gc_executable draft = { .object = { .entry.kind = GC_KIND_CUgraphExec,
-						   .created = gc_origin_of(call, true) } };
+	struct gc_object *graph = gc_object_find(GC_KIND_CUgraph, graph_handle);
+	struct gc_executable draft = {
+		.object = { .entry.kind = GC_KIND_CUgraphExec, .created = gc_origin_of(call, true) },
+		.build_order = gc_graph_sort_for_pairing(graph),
+	};
 
 	find_outside_order(&draft, graph_handle);
 
@@ -117,10 +118,15 @@ void gc_executable_alert_all(struct gc_executable *executable)
 				gc_watch_alert(step->dependencies[i].watch);
 }
 
-/* One node is about to change, and which work was that node's is not known. */
+/* One node differs from the rest, or is about to, and which work is that node's is not known. */
 static void drop_guesses(struct gc_executable *executable)
 {
-	for (size_t i = 0; executable->paired_by_guess && i < executable->count; i++)
+	if (!executable->paired_by_guess)
+		return;
+	gc_blind_spot(
+		"the replays of a graph are not checked once it has both a node changed or disabled, and an update "
+		"from a graph that has several last nodes and was built in another order");
+	for (size_t i = 0; i < executable->count; i++)
 		set_step(executable, &executable->steps[i], NULL, executable->steps[i].disabled);
 	executable->paired_by_guess = false;
 }
@@ -129,7 +135,7 @@ static struct gc_step *step_to_change(struct gc_executable *executable, CUgraphN
 {
 	const struct gc_step_key *key = executable && executable->key_count ?
 						bsearch(&(struct gc_step_key){ .node = node }, executable->keys,
-							executable->key_count, sizeof(*key), by_node) :
+							executable->key_count, sizeof(*key), gc_compare_nodes) :
 						NULL;
 
 	if (key)
@@ -157,22 +163,27 @@ static void replace_work(struct gc_executable *executable, struct gc_step *steps
 void gc_executable_updated(CUgraphExec handle, CUgraph graph_handle)
 {
 	struct gc_executable *executable = gc_object_find(GC_KIND_CUgraphExec, handle);
-	const struct gc_object *graph = gc_object_find(GC_KIND_CUgraph, graph_handle);
-	bool has_disabled = false;
+	struct gc_object *graph = gc_object_find(GC_KIND_CUgraph, graph_handle);
+	gc_build_order order = gc_graph_sort_for_pairing(graph);
 	GC_LOCKED(GC_LOCK_STATE);
 
 	if (!executable)
 		return;
+	replace_work(executable, executable->steps, executable->count, graph);
+	executable->paired_by_guess =
+		executable->count > 1 && (order != executable->build_order || order == GC_UNKNOWN_BUILD_ORDER);
 	for (size_t i = 0; i < executable->count; i++)
-		has_disabled |= executable->steps[i].disabled;
-	replace_work(executable, executable->steps, executable->count, has_disabled ? NULL : graph);
-	executable->paired_by_guess = executable->count > 1;
+		if (executable->steps[i].disabled)
+			drop_guesses(executable);
 }
 
 void gc_executable_set_child(CUgraphExec handle, CUgraphNode node, CUgraph child_handle)
 {
 	struct gc_executable *executable = gc_object_find(GC_KIND_CUgraphExec, handle);
-	const struct gc_object *child = gc_object_find(GC_KIND_CUgraph, child_handle);
+	struct gc_object *child = gc_object_find(GC_KIND_CUgraph, child_handle);
+
+	gc_graph_sort_for_pairing(child);
+
 	GC_LOCKED(GC_LOCK_STATE);
 	struct gc_step *first = step_to_change(executable, node);
 	size_t count = 0;

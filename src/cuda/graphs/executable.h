@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/graphs/dependency.h"
-#include "cuda/graphs/graph.h"
+#include "cuda/graphs/pairing.h"
 
 struct gc_step {
 	CUgraphNode node;
@@ -23,7 +23,8 @@ struct gc_executable {
 	struct gc_lane *last_lane; /* that it was launched or uploaded on */
 	bool orders_unseen;	   /* it has nodes that wait for or signal something outside it */
 	bool waits_on_memory;
-	bool paired_by_guess; /* cuGraphExecUpdate pairs nodes by their edges, and gpucheck by their order */
+	bool paired_by_guess; /* its last update may have given a step's work to another step */
+	gc_build_order build_order;
 	size_t count;
 	struct gc_step *steps;
 	size_t key_count;

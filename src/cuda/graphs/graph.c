@@ -48,6 +48,23 @@ void gc_node_destroyed(CUgraphNode handle)
 		gc_object_forget(node);
 }
 
+void gc_graph_forget_nodes(CUgraph handle)
+{
+	struct gc_object *graph = gc_object_find(GC_KIND_CUgraph, handle);
+	GC_LOCKED(GC_LOCK_STATE);
+
+	while (graph && !TAILQ_EMPTY(&graph->children))
+		gc_object_forget(TAILQ_FIRST(&graph->children));
+}
+
+int gc_compare_nodes(const void *a, const void *b)
+{
+	uintptr_t first = (uintptr_t) * (const CUgraphNode *)a;
+	uintptr_t second = (uintptr_t) * (const CUgraphNode *)b;
+
+	return (first > second) - (first < second);
+}
+
 CUgraphNode *gc_graph_nodes(CUgraph graph, size_t *count)
 {
 	CUgraphNode *nodes = NULL;

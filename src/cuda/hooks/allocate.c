@@ -155,30 +155,35 @@ void hook_cuIpcGetMemHandle(struct gc_call *call, const struct cuIpcGetMemHandle
 		gc_store(exported->is_new, false);
 }
 
-static void allocate_on_stream(struct gc_call *call, const CUdeviceptr *address, size_t size, CUstream handle,
+static void add_stream_ordered(struct gc_call *call, struct gc_range range, struct gc_stream *stream,
 			       CUmemoryPool given)
 {
+	int device = stream->object.context->device->ordinal;
+	CUmemoryPool handle = given;
+
+	if (!given)
+		GC_DRIVER(cuDeviceGetMemPool)(&handle, device);
+
+	struct gc_memory_pool *pool = gc_memory_pool_get(handle);
+	gc_allocation_add((struct gc_new_block){
+		.range = range,
+		.kind = GC_MEMORY_STREAM_ORDERED,
+		.device = (int8_t)(given && pool ? pool->device - 1 : device),
+		.owner = pool ? &pool->object : NULL,
+		.allocated = gc_origin_of(call, false),
+		.ready = gc_order_stamp(stream->lane),
+	});
+}
+
+static void allocate_on_stream(struct gc_call *call, const CUdeviceptr *address, size_t size, CUstream handle,
+			       CUmemoryPool pool)
+{
 	struct gc_stream *stream = gc_forward(call) ? gc_use_stream(call, handle) : NULL;
-	CUmemoryPool pool_handle = given;
 
-	if (!stream)
-		return;
-
-	struct gc_new_block draft = { .range = { *address, size }, .kind = GC_MEMORY_OPAQUE, .device = -1 };
-	if (!stream->capture) {
-		int device = stream->object.context->device->ordinal;
-
-		if (!given)
-			GC_DRIVER(cuDeviceGetMemPool)(&pool_handle, device);
-
-		struct gc_memory_pool *pool = gc_memory_pool_get(pool_handle);
-		draft.kind = GC_MEMORY_STREAM_ORDERED;
-		draft.device = (int8_t)(given && pool ? pool->device - 1 : device);
-		draft.owner = pool ? &pool->object : NULL;
-		draft.allocated = gc_origin_of(call, false);
-		draft.ready = gc_order_stamp(stream->lane);
-	}
-	gc_allocation_add(draft);
+	if (stream && stream->capture)
+		gc_graph_allocation_add((struct gc_range){ *address, size }, gc_origin_of(call, true));
+	else if (stream)
+		add_stream_ordered(call, (struct gc_range){ *address, size }, stream, pool);
 }
 
 void hook_cuMemAllocAsync(struct gc_call *call, const struct cuMemAllocAsync_args *args)

@@ -25,6 +25,15 @@ void hook_cuStreamBeginCaptureToGraph(struct gc_call *call, const struct cuStrea
 }
 #endif
 
+#if CUDA_VERSION >= 13030
+void hook_cuStreamBeginRecaptureToGraph(struct gc_call *call, const struct cuStreamBeginRecaptureToGraph_args *args)
+{
+	begin(call, args->hStream, args->mode, false);
+	if (call->result == CUDA_SUCCESS)
+		gc_graph_forget_nodes(args->hGraph);
+}
+#endif
+
 void hook_cuStreamEndCapture(struct gc_call *call, const struct cuStreamEndCapture_args *args)
 {
 	bool succeeded = gc_forward(call);

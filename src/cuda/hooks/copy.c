@@ -1,5 +1,8 @@
 /* Each hook serves a copy or fill and its Async form. A synchronous one has a NULL hStream: the default stream. */
+#include <stdlib.h>
+
 #include "cuda/hooks/running.h"
+#include "cuda/operations/batch.h"
 #include "cuda/rules/handles.h"
 #include "cuda/rules/lists.h"
 #include "cuda/state/lifetime.h"
@@ -8,12 +11,7 @@
 #define HOST(field) \
 	((struct gc_transfer_end){ .side = GC_SIDE_HOST, .name = #field, .address = (uintptr_t)args->field })
 #define EITHER(field) ((struct gc_transfer_end){ .side = GC_SIDE_EITHER, .name = #field, .address = args->field })
-#define ARRAY ((struct gc_transfer_end){ .side = GC_SIDE_NONE })
-
-GC_INLINE struct gc_transfer linear(struct gc_transfer_end destination, struct gc_transfer_end source, uint64_t size)
-{
-	return (struct gc_transfer){ { destination, source }, .width = size, .height = 1, .depth = 1 };
-}
+#define ARRAY GC_NO_ADDRESS
 
 GC_INLINE void run(struct gc_call *call, CUstream stream, struct gc_transfer transfer)
 {
@@ -62,43 +60,43 @@ static void run_between(struct gc_call *call, CUstream stream, CUcontext source,
 	serialize(call, source, destination);
 }
 
-FREQUENT(cuMemcpy, linear(EITHER(dst), EITHER(src), args->ByteCount))
+FREQUENT(cuMemcpy, gc_linear_transfer(EITHER(dst), EITHER(src), args->ByteCount))
 
 void hook_cuMemcpyPeer(struct gc_call *call, const struct cuMemcpyPeer_args *args)
 {
 	run_between(call, args->hStream, args->srcContext, args->dstContext,
-		    linear(DEVICE(dstDevice), DEVICE(srcDevice), args->ByteCount));
+		    gc_linear_transfer(DEVICE(dstDevice), DEVICE(srcDevice), args->ByteCount));
 }
 
-FREQUENT(cuMemcpyHtoD, linear(DEVICE(dstDevice), HOST(srcHost), args->ByteCount))
+FREQUENT(cuMemcpyHtoD, gc_linear_transfer(DEVICE(dstDevice), HOST(srcHost), args->ByteCount))
 
-FREQUENT(cuMemcpyDtoH, linear(HOST(dstHost), DEVICE(srcDevice), args->ByteCount))
+FREQUENT(cuMemcpyDtoH, gc_linear_transfer(HOST(dstHost), DEVICE(srcDevice), args->ByteCount))
 
-FREQUENT(cuMemcpyDtoD, linear(DEVICE(dstDevice), DEVICE(srcDevice), args->ByteCount))
+FREQUENT(cuMemcpyDtoD, gc_linear_transfer(DEVICE(dstDevice), DEVICE(srcDevice), args->ByteCount))
 
 void hook_cuMemcpyHtoA(struct gc_call *call, const struct cuMemcpyHtoA_args *args)
 {
-	run(call, args->hStream, linear(ARRAY, HOST(srcHost), args->ByteCount));
+	run(call, args->hStream, gc_linear_transfer(ARRAY, HOST(srcHost), args->ByteCount));
 }
 
 void hook_cuMemcpyAtoH(struct gc_call *call, const struct cuMemcpyAtoH_args *args)
 {
-	run(call, args->hStream, linear(HOST(dstHost), ARRAY, args->ByteCount));
+	run(call, args->hStream, gc_linear_transfer(HOST(dstHost), ARRAY, args->ByteCount));
 }
 
 void hook_cuMemcpyDtoA(struct gc_call *call, const struct cuMemcpyDtoA_args *args)
 {
-	run(call, NULL, linear(ARRAY, DEVICE(srcDevice), args->ByteCount));
+	run(call, NULL, gc_linear_transfer(ARRAY, DEVICE(srcDevice), args->ByteCount));
 }
 
 void hook_cuMemcpyAtoD(struct gc_call *call, const struct cuMemcpyAtoD_args *args)
 {
-	run(call, NULL, linear(DEVICE(dstDevice), ARRAY, args->ByteCount));
+	run(call, NULL, gc_linear_transfer(DEVICE(dstDevice), ARRAY, args->ByteCount));
 }
 
 void hook_cuMemcpyAtoA(struct gc_call *call, const struct cuMemcpyAtoA_args *args)
 {
-	run(call, NULL, linear(ARRAY, ARRAY, args->ByteCount));
+	run(call, NULL, gc_linear_transfer(ARRAY, ARRAY, args->ByteCount));
 }
 
 /* The members that the 2D, 3D and peer descriptions have in common. */
@@ -152,58 +150,47 @@ void hook_cuMemcpy3DPeer(struct gc_call *call, const struct cuMemcpy3DPeer_args 
 }
 
 #if CUDA_VERSION >= 12080
-static struct gc_transfer *room_for(size_t count)
+static void run_batch(struct gc_call *call, CUstream stream, struct gc_batch batch)
 {
-	/* A larger count is no list that the driver would read, but a wrapped negative. */
-	return count && count <= INT32_MAX ? gc_zalloc(count * sizeof(struct gc_transfer)) : NULL;
+	gc_run_transfers(call, stream, batch.transfers, batch.count);
+	free(batch.transfers);
 }
 
 void hook_cuMemcpyBatchAsync(struct gc_call *call, const struct cuMemcpyBatchAsync_args *args)
 {
-	GC_AUTOFREE struct gc_transfer *transfers =
-		args->dsts && args->srcs && args->sizes ? room_for(args->count) : NULL;
-
-	for (size_t i = 0, group = 0; transfers && i < args->count; i++) {
-		/* Each attribute holds from its index up to the next one's. */
-		while (args->attrsIdxs && group + 1 < args->numAttrs && args->attrsIdxs[group + 1] <= i)
-			group++;
-		transfers[i] = linear(EITHER(dsts[i]), EITHER(srcs[i]), args->sizes[i]);
-		transfers[i].source_read_in_call =
-			args->attrs && args->numAttrs &&
-			args->attrs[group].srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
-	}
-	gc_run_transfers(call, args->hStream, transfers, transfers ? args->count : 0);
+	run_batch(call, args->hStream, gc_batch_of_copies(GC_COPY_LIST(args)));
 }
 
-static struct gc_transfer_end operand_end(const CUmemcpy3DOperand *operand, const CUextent3D *extent, const char *name)
-{
-	size_t pitch = operand->op.ptr.rowLength ? operand->op.ptr.rowLength : extent->width;
-	size_t rows = operand->op.ptr.layerHeight ? operand->op.ptr.layerHeight : extent->height;
-
-	if (operand->type != CU_MEMCPY_OPERAND_TYPE_POINTER)
-		return ARRAY;
-	return (struct gc_transfer_end){ GC_SIDE_EITHER, name, operand->op.ptr.ptr, .pitch = pitch,
-					 .slice_pitch = pitch * rows };
-}
-
-/* With an array on one side the sizes count its elements, so taking them as bytes errs on the short side. */
 void hook_cuMemcpy3DBatchAsync(struct gc_call *call, const struct cuMemcpy3DBatchAsync_args *args)
 {
-	GC_AUTOFREE struct gc_transfer *transfers = args->opList ? room_for(args->numOps) : NULL;
+	run_batch(call, args->hStream, gc_batch_of_3d_copies(args->opList, args->numOps));
+}
 
-	for (size_t i = 0; transfers && i < args->numOps; i++) {
-		const CUDA_MEMCPY3D_BATCH_OP *copy = &args->opList[i];
+void hook_cuMemBatchDecompressAsync(struct gc_call *call, const struct cuMemBatchDecompressAsync_args *args)
+{
+	run_batch(call, args->stream, gc_batch_of_decompressions(args->paramsArray, args->count));
+}
+#endif
 
-		transfers[i] = (struct gc_transfer){
-			.ends = { operand_end(&copy->dst, &copy->extent, "opList[i].dst"),
-				  operand_end(&copy->src, &copy->extent, "opList[i].src") },
-			.width = copy->extent.width,
-			.height = copy->extent.height,
-			.depth = copy->extent.depth,
-			.source_read_in_call = copy->srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL,
-		};
-	}
-	gc_run_transfers(call, args->hStream, transfers, transfers ? args->numOps : 0);
+#if CUDA_VERSION >= 13020
+void hook_cuMemcpyWithAttributesAsync(struct gc_call *call, const struct cuMemcpyWithAttributesAsync_args *args)
+{
+	struct gc_transfer transfer = gc_linear_transfer(EITHER(dst), EITHER(src), args->size);
+
+	transfer.source_read_in_call = gc_reads_source_in_call(args->attr);
+	run(call, args->hStream, transfer);
+}
+
+void hook_cuMemcpy3DWithAttributesAsync(struct gc_call *call, const struct cuMemcpy3DWithAttributesAsync_args *args)
+{
+	run_batch(call, args->hStream, gc_batch_of_3d_copies(args->op, 1));
+}
+#endif
+
+#if CUDA_VERSION >= 13050
+void hook_cuFabricCpyBatchAsync(struct gc_call *call, const struct cuFabricCpyBatchAsync_args *args)
+{
+	run_batch(call, args->hStream, gc_batch_of_fabric_copies(args->opList, args->numOps));
 }
 #endif
 

@@ -1,6 +1,7 @@
 #include "cuda/hooks/running.h"
 #include "cuda/rules/handles.h"
 #include "cuda/rules/lists.h"
+#include "cuda/rules/nodes.h"
 #include "cuda/state/lifetime.h"
 
 void hook_cuGraphClone(struct gc_call *call, const struct cuGraphClone_args *args)
@@ -13,6 +14,8 @@ static void instantiate(struct gc_call *call, const CUgraphExec *executable, CUg
 {
 	if (gc_forward(call))
 		gc_executable_created(call, *executable, graph);
+	else
+		gc_check_refused_graph(call, graph);
 }
 
 void hook_cuGraphInstantiate(struct gc_call *call, const struct cuGraphInstantiate_args *args)

@@ -1,4 +1,5 @@
 /* A node's parameters go through the same rules as a launch or a copy, whether it is added or changed. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/lock.h"
@@ -6,7 +7,9 @@
 #include "cuda/hooks/launching.h"
 #include "cuda/hooks/running.h"
 #include "cuda/memory/allocations.h"
+#include "cuda/operations/batch.h"
 #include "cuda/operations/node.h"
+#include "cuda/rules/nodes.h"
 
 /* Where the parameters go: a new node of `graph`, an existing `node`, or that node in `executable`. */
 struct target {
@@ -37,15 +40,11 @@ static void define_kernel(struct gc_call *call, struct target target, const CUDA
 		return;
 	}
 
-	struct gc_cuda_launch launch = {
-		.shape = GC_SHAPE_OF(node),
-		.handle = node->func ? (const void *)node->func : node->kern,
-		.parameters = node->kernelParams,
-		.extra = node->extra,
-		.is_node = true,
-		.node_context = node->func ? NULL : node->ctx,
-		.operation = &(struct gc_operation){ 0 },
-	};
+	struct gc_node_attributes attributes = { .node = target.node };
+	struct gc_cuda_launch launch =
+		gc_launch_of_node(node, gc_object_find(GC_KIND_NODE, target.node) ? &attributes : NULL);
+	launch.operation = &(struct gc_operation){ 0 };
+
 	struct gc_work *work = gc_forward_kernel_node(call, &launch);
 	if (call->result == CUDA_SUCCESS)
 		store(target, work);
@@ -59,11 +58,29 @@ static void define_first_kernel(struct gc_call *call, struct target target, cons
 	define_kernel(call, target, node ? memcpy(&widened, node, sizeof(*node)) : NULL);
 }
 
+static void define_transfers(struct gc_call *call, struct target target, struct gc_transfer *transfers, size_t count)
+{
+	if (gc_forward_transfer_node(call, transfers, count))
+		store(target, gc_work_of_transfers(call, transfers, count));
+}
+
 static void define_transfer(struct gc_call *call, struct target target, struct gc_transfer transfer)
 {
-	if (gc_forward_transfer_node(call, &transfer, 1))
-		store(target, gc_work_of_transfers(call, &transfer, 1));
+	define_transfers(call, target, &transfer, 1);
 }
+
+#if CUDA_VERSION >= 13050
+static void define_batch(struct gc_call *call, struct target target, const CUgraphNodeParams *node)
+{
+	const CUDA_FABRIC_CPY_BATCH_NODE_PARAMS *fabric = &node->fabricCpyBatch;
+	struct gc_batch batch = node->type == CU_GRAPH_NODE_TYPE_MEMCPY_BATCH ?
+					gc_batch_of_copies(GC_COPY_LIST(&node->memcpyBatch)) :
+					gc_batch_of_fabric_copies(fabric->opList, fabric->numOps);
+
+	define_transfers(call, target, batch.transfers, batch.count);
+	free(batch.transfers);
+}
+#endif
 
 static void define_child(struct gc_call *call, struct target target, CUgraph child)
 {
@@ -80,10 +97,9 @@ static void define_child(struct gc_call *call, struct target target, CUgraph chi
 	}
 }
 
-static void graph_allocates(const CUDA_MEM_ALLOC_NODE_PARAMS *node)
+static void graph_allocates(struct gc_call *call, const CUDA_MEM_ALLOC_NODE_PARAMS *node)
 {
-	gc_allocation_add((struct gc_new_block){
-		.range = { node->dptr, node->bytesize }, .kind = GC_MEMORY_OPAQUE, .device = -1 });
+	gc_graph_allocation_add((struct gc_range){ node->dptr, node->bytesize }, gc_origin_of(call, true));
 }
 
 #if CUDA_VERSION >= 12030
@@ -93,6 +109,17 @@ static void add_bodies(struct target target, const CUDA_CONDITIONAL_NODE_PARAMS 
 
 	for (unsigned i = 0; node && i < conditional->size; i++)
 		gc_graph_get(conditional->phGraph_out[i], node);
+}
+
+static void record_other(struct gc_call *call, struct target target, const CUgraphNodeParams *node)
+{
+	/* A node of a type that is newer than this build may have got its work from a capture. */
+	if (!target.added && node->type > CU_GRAPH_NODE_TYPE_CONDITIONAL)
+		store(target, NULL);
+	else if (target.added && node->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+		graph_allocates(call, (const void *)&node->alloc);
+	else if (target.added && node->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+		add_bodies(target, &node->conditional);
 }
 
 static void define(struct gc_call *call, struct target target, const CUgraphNodeParams *node)
@@ -107,12 +134,12 @@ static void define(struct gc_call *call, struct target target, const CUgraphNode
 		define_transfer(call, target, gc_transfer_of_fill((const void *)&node->memset));
 	else if (type == CU_GRAPH_NODE_TYPE_GRAPH)
 		define_child(call, target, node->graph.graph);
-	else if (!gc_forward(call) || !target.added)
-		return;
-	else if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
-		graph_allocates((const void *)&node->alloc);
-	else if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
-		add_bodies(target, &node->conditional);
+#if CUDA_VERSION >= 13050
+	else if (type == CU_GRAPH_NODE_TYPE_MEMCPY_BATCH || type == CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH)
+		define_batch(call, target, node);
+#endif
+	else if (gc_forward(call))
+		record_other(call, target, node);
 }
 
 void hook_cuGraphAddNode(struct gc_call *call, const struct cuGraphAddNode_args *args)
@@ -164,9 +191,15 @@ void hook_cuGraphExecKernelNodeSetParams_v1(struct gc_call *call,
 
 void hook_cuGraphKernelNodeSetAttribute(struct gc_call *call, const struct cuGraphKernelNodeSetAttribute_args *args)
 {
-	const struct gc_node *node = gc_forward(call) ? gc_object_find(GC_KIND_NODE, args->hNode) : NULL;
-	GC_LOCKED(GC_LOCK_STATE);
+	if (!gc_forward(call)) {
+		if (args->value)
+			gc_check_refused_node(call, args->hNode,
+					      &(CUlaunchAttribute){ .id = args->attr, .value = *args->value });
+		return;
+	}
 
+	const struct gc_node *node = gc_object_find(GC_KIND_NODE, args->hNode);
+	GC_LOCKED(GC_LOCK_STATE);
 	if (node && args->attr == GC_ATTRIBUTE_DEVICE_UPDATABLE)
 		gc_work_doubt(node->work);
 }
@@ -215,7 +248,7 @@ void hook_cuGraphExecChildGraphNodeSetParams(struct gc_call *call,
 void hook_cuGraphAddMemAllocNode(struct gc_call *call, const struct cuGraphAddMemAllocNode_args *args)
 {
 	if (gc_forward(call))
-		graph_allocates(args->nodeParams);
+		graph_allocates(call, args->nodeParams);
 }
 
 void hook_cuGraphDestroyNode(struct gc_call *call, const struct cuGraphDestroyNode_args *args)

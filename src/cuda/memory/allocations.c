@@ -28,6 +28,12 @@ void gc_global_add(struct gc_new_block draft, struct gc_code_module *module)
 		module->globals[module->global_count++] = draft.range.start;
 }
 
+void gc_graph_allocation_add(struct gc_range range, struct gc_origin origin)
+{
+	gc_allocation_add(
+		(struct gc_new_block){ .range = range, .kind = GC_MEMORY_OPAQUE, .device = -1, .allocated = origin });
+}
+
 struct gc_block *gc_allocation_hold(uint64_t start)
 {
 	GC_LOCKED(GC_LOCK_STATE);

@@ -8,6 +8,14 @@
 struct gc_block *gc_allocation_add(struct gc_new_block draft);
 /* The same for a global variable, which goes with `module`. */
 void gc_global_add(struct gc_new_block draft, struct gc_code_module *module);
+/* The same for what a graph allocates. It comes and goes with each replay, so it is opaque. */
+void gc_graph_allocation_add(struct gc_range range, struct gc_origin origin);
+
+static inline bool gc_is_graph_allocation(const struct gc_block *allocation)
+{
+	return allocation->kind == GC_MEMORY_OPAQUE && allocation->allocated.api && !allocation->owner;
+}
+
 /* Keeps the live allocation at exactly `start`, or NULL, from being reused while the driver frees it. */
 struct gc_block *gc_allocation_hold(uint64_t start);
 /* Ends that, marking it freed unless `origin` is NULL. */

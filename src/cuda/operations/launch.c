@@ -170,6 +170,28 @@ static struct gc_context *context_of_node(struct gc_call *call, const struct gc_
 	return launch->node_context ? gc_context_get(launch->node_context) : gc_context_ask(call->thread);
 }
 
+static void ask_node_attributes(struct gc_cuda_launch *launch)
+{
+	static const CUlaunchAttributeID limiting[] = {
+		CU_LAUNCH_ATTRIBUTE_COOPERATIVE, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+		GC_ATTRIBUTE_PREFERRED_CLUSTER,	 GC_ATTRIBUTE_CLUSTER_MODE,
+		GC_ATTRIBUTE_SHARED_MODE,
+	};
+	struct gc_node_attributes *attributes = launch->node_attributes;
+	CUlaunchAttribute *next = attributes->room;
+
+	_Static_assert(GC_COUNT(attributes->room) > GC_COUNT(limiting), "with room for the refused one");
+	for (size_t i = 0; i < GC_COUNT(limiting); i++) {
+		*next = (CUlaunchAttribute){ .id = limiting[i] };
+		if (GC_DRIVER(cuGraphKernelNodeGetAttribute)(attributes->node, next->id, &next->value) == CUDA_SUCCESS)
+			next++;
+	}
+	if (attributes->refused)
+		*next++ = *attributes->refused;
+	launch->attributes = attributes->room;
+	launch->attribute_count = next - attributes->room;
+}
+
 void gc_launch_resolve(struct gc_call *call, struct gc_cuda_launch *launch, struct gc_function *function,
 		       struct gc_stream *stream, bool thorough, struct gc_kernel_facts *facts)
 {
@@ -177,6 +199,8 @@ void gc_launch_resolve(struct gc_call *call, struct gc_cuda_launch *launch, stru
 
 	if (launch->is_node && !call->check.explained)
 		context = context_of_node(call, launch, function);
+	if (launch->node_attributes && call->check.pass == GC_PASS_REFUSED)
+		ask_node_attributes(launch);
 	set_place(launch, stream, context);
 	if (function && context && function->object.entry.kind == GC_KIND_CUkernel)
 		function = gc_kernel_ask_instance(function, context);

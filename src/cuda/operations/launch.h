@@ -3,6 +3,13 @@
 
 #include "cuda/operations/operation.h"
 
+/* A node keeps its attributes when its parameters change. The driver is asked for them only after a refusal. */
+struct gc_node_attributes {
+	CUgraphNode node;
+	const CUlaunchAttribute *refused; /* the one that the call tried to set, or NULL */
+	CUlaunchAttribute room[6];
+};
+
 struct gc_cuda_launch {
 	/* As the program gives it. */
 	struct gc_launch shape;
@@ -15,8 +22,9 @@ struct gc_cuda_launch {
 	bool cooperative;
 	bool parameters_set_earlier; /* the deprecated cuLaunch family */
 	bool block_unknown;
-	bool is_node;		/* of a graph, so it has no stream */
-	CUcontext node_context; /* for a kernel; NULL for the current one */
+	bool is_node;				    /* of a graph, so it has no stream */
+	CUcontext node_context;			    /* for a kernel; NULL for the current one */
+	struct gc_node_attributes *node_attributes; /* of a node that exists already; otherwise NULL */
 
 	/* As it is resolved. Its kernel is a CUfunction with a signature: for a CUkernel, the instance in `context`. */
 	struct gc_operation *operation;

@@ -63,7 +63,8 @@ static void add_end(struct gc_call *call, struct gc_work *work, const struct gc_
 
 	if (access->block)
 		gc_work_refer(work, (struct gc_reference){ .access = *access });
-	else if (transfer->ends[end].side != GC_SIDE_NONE && gc_activation_holding(access->address, &frame))
+	else if (transfer->ends[end].side != GC_SIDE_NONE && !gc_is_empty_transfer(transfer) &&
+		 gc_activation_holding(access->address, &frame))
 		work->frame_use = (struct gc_frame_use){ access->address, frame, call->thread->base.id, access->name };
 }
 
@@ -73,7 +74,21 @@ struct gc_work *gc_work_of_transfers(struct gc_call *call, const struct gc_trans
 
 	for (size_t i = 0; work && i < count; i++) {
 		add_end(call, work, &transfers[i], GC_DESTINATION);
-		add_end(call, work, &transfers[i], GC_SOURCE);
+		if (!transfers[i].source_read_in_call)
+			add_end(call, work, &transfers[i], GC_SOURCE);
 	}
 	return work;
+}
+
+struct gc_cuda_launch gc_launch_of_node(const CUDA_KERNEL_NODE_PARAMS *node, struct gc_node_attributes *attributes)
+{
+	return (struct gc_cuda_launch){
+		.shape = GC_SHAPE_OF(node),
+		.handle = node->func ? (const void *)node->func : node->kern,
+		.parameters = node->kernelParams,
+		.extra = node->extra,
+		.is_node = true,
+		.node_context = node->func ? NULL : node->ctx,
+		.node_attributes = attributes,
+	};
 }

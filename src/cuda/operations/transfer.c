@@ -29,6 +29,7 @@ static enum gc_side side_of(CUmemorytype type)
 			   ((copy)->end##Z * (copy)->end##Height + (copy)->end##Y) * (copy)->end##Pitch +  \
 			   (copy)->end##XInBytes,                                                          \
 		.pitch = (copy)->end##Pitch, .slice_pitch = (copy)->end##Pitch * (copy)->end##Height,      \
+		.column = (copy)->end##XInBytes,                                                           \
 	}
 
 struct gc_transfer gc_transfer_of_copy(const CUDA_MEMCPY3D *copy)

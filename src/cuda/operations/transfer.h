@@ -8,12 +8,15 @@
 enum gc_side { GC_SIDE_NONE, GC_SIDE_DEVICE, GC_SIDE_HOST, GC_SIDE_EITHER };
 
 struct gc_transfer_end {
-	enum gc_side side; /* NONE for a CUDA array, or the source of a fill */
+	enum gc_side side; /* NONE for a CUDA array, a fabric's endpoint, or the source of a fill */
 	const char *name;
 	uint64_t address;
 	uint64_t pitch;
 	uint64_t slice_pitch;
+	uint64_t column; /* how far `address` is into its row */
 };
+
+#define GC_NO_ADDRESS ((struct gc_transfer_end){ .side = GC_SIDE_NONE })
 
 enum { GC_DESTINATION, GC_SOURCE, GC_ENDS };
 
@@ -29,6 +32,12 @@ struct gc_transfer {
 	bool source_read_in_call;	    /* and not in the order of the stream */
 	struct gc_access accesses[GC_ENDS]; /* on the full path */
 };
+
+GC_INLINE struct gc_transfer gc_linear_transfer(struct gc_transfer_end destination, struct gc_transfer_end source,
+						uint64_t size)
+{
+	return (struct gc_transfer){ { destination, source }, .width = size, .height = 1, .depth = 1 };
+}
 
 /* A copy or fill as graph nodes have it. NULL gives an empty one. */
 struct gc_transfer gc_transfer_of_fill(const CUDA_MEMSET_NODE_PARAMS *fill);

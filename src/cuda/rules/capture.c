@@ -119,7 +119,8 @@ static void report_broken(struct gc_call *call, const struct gc_capture *capture
 bool gc_check_capture_failure(struct gc_call *call)
 {
 	GC_AUTOFREE struct gc_capture **captures = NULL;
-	bool capturing = call->thread->captures && !call->api->probe;
+	/* A launch that is refused breaks its stream's capture, whichever thread began that. */
+	bool capturing = (call->thread->captures || call->check.explained) && !call->api->probe;
 	/* Those that then fail are not the cause; if the cause is never seen, the capture's end says so. */
 	bool may_be_cause = call->result != CUDA_ERROR_STREAM_CAPTURE_INVALIDATED && !call->api->spares_captures &&
 			    (capturing || is_capture_error(call->result));

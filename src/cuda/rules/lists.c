@@ -71,6 +71,8 @@ GC_INLINE bool check_end(struct gc_check *check, const struct gc_transfer *trans
 		return true;
 	APPLY(gc_check_presence, transfer, operation, end);
 	APPLY(gc_check_bounds, transfer, operation, end);
+	if (gc_is_refused(check))
+		gc_check_refused_pitch(check, transfer, end);
 	if (end < operation->count && !(check && check->explained))
 		APPLY(check_order, operation, &operation->accesses[end]);
 	return true;

@@ -14,6 +14,7 @@ typedef bool gc_end_rule(struct gc_check *check, const struct gc_transfer *trans
 			 const struct gc_operation *operation, size_t end);
 gc_end_rule gc_check_presence, gc_check_bounds, gc_check_host_side;
 bool gc_check_overlap(struct gc_check *check, const struct gc_transfer *transfer, const struct gc_operation *operation);
+GC_COLD void gc_check_refused_pitch(struct gc_check *check, const struct gc_transfer *transfer, size_t end);
 
 void gc_check_free_order(struct gc_check *check, const struct gc_operation *operation);
 

@@ -38,6 +38,18 @@ GC_RULE(overlapping_copy) = {
 		   "cuMemcpyDtoD(spare, data, 500); cuMemcpyDtoD(data + 4, spare, 500); // fixed",
 };
 
+GC_RULE(invalid_pitch) = {
+	.id = "invalid-pitch",
+	.severity = GC_ERROR,
+	.summary = "the rows or slices of a copy or fill are closer together than they are long",
+	.explanation =
+		"A pitch counts bytes and has to hold a whole row, with any offset into it. A slice's height has to "
+		"hold all the rows. The driver says only INVALID_VALUE, and gpucheck looks after it has refused.",
+	.fix = "Give the pitch in bytes, not in elements; cuMemAllocPitch returns it that way.",
+	.example = "cuMemsetD2D32(data, columns, 0, columns, rows);                 // a pitch in elements\n"
+		   "cuMemsetD2D32(data, columns * sizeof(float), 0, columns, rows); // fixed",
+};
+
 GC_COLD static void report_place(struct gc_check *check, const struct gc_rule *rule, enum gc_severity ceiling,
 				 const struct gc_access *access, const struct gc_place *place, const char *ending)
 {
@@ -168,6 +180,35 @@ bool gc_check_host_side(struct gc_check *check, const struct gc_transfer *transf
 			     &(struct gc_place){ .address = access->address, .block = access->block },
 			     ", but the call takes host memory there");
 	return !is_on_wrong_side;
+}
+
+void gc_check_refused_pitch(struct gc_check *check, const struct gc_transfer *transfer, size_t end)
+{
+	const struct gc_transfer_end *place = &transfer->ends[end];
+	uint64_t row = gc_saturating_add(place->column, transfer->width);
+	bool rows_overlap = (transfer->height > 1 || transfer->depth > 1) && place->pitch < row;
+	bool slices_overlap =
+		transfer->depth > 1 && place->pitch && place->slice_pitch / place->pitch < transfer->height;
+	struct gc_finding *finding =
+		place->side != GC_SIDE_NONE && (rows_overlap || slices_overlap) && !check->explained ?
+			gc_find(check, &gc_rule_invalid_pitch) :
+			NULL;
+
+	if (!finding)
+		return;
+	if (rows_overlap) {
+		gc_say(finding, "%s has a pitch of %" PRIu64 " B but each row takes %" PRIu64 " B", place->name,
+		       place->pitch, row);
+		if (place->column)
+			gc_say(finding, ", with its offset of %" PRIu64 " B", place->column);
+	} else {
+		gc_say(finding, "%s has slices of %" PRIu64 " rows but the copy takes %" PRIu64 " from each",
+		       place->name, place->slice_pitch / place->pitch, transfer->height);
+		gc_advise(finding, "Set srcHeight and dstHeight to the number of rows in a slice of each side.");
+	}
+	gc_datum(finding, "pitch", place->pitch);
+	gc_datum(finding, "width", transfer->width);
+	gc_submit(finding);
 }
 
 /* Whether two copies of a box meet when one is `shift` bytes further on. Each level is a count of strides. */
