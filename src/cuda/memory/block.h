@@ -119,6 +119,13 @@ static inline bool gc_is_host_memory(const struct gc_block *block)
 	return block->kind == GC_MEMORY_PINNED || block->kind == GC_MEMORY_REGISTERED;
 }
 
+/* Stream-ordered memory that is on no device is from a managed pool, or from one on the host. */
+static inline bool gc_host_can_reach(const struct gc_block *block)
+{
+	return gc_is_host_memory(block) || block->kind == GC_MEMORY_MANAGED ||
+	       (block->kind == GC_MEMORY_STREAM_ORDERED && block->device < 0);
+}
+
 /* The allocation, live or freed, that holds `address`. It may miss while another thread allocates or frees. */
 GC_INLINE struct gc_block *gc_allocation_peek(uint64_t address)
 {

@@ -179,7 +179,8 @@ static uint32_t lane_after(const struct gc_block *block)
 /* `heir` is the lane that follows every use of what the block replaces, or 0. */
 static void describe(struct gc_block *block, const struct gc_new_block *draft, uint32_t heir)
 {
-	bool filled_by_operations = draft->kind == GC_MEMORY_DEVICE || draft->kind == GC_MEMORY_STREAM_ORDERED ||
+	bool filled_by_operations = draft->kind == GC_MEMORY_DEVICE ||
+				    (draft->kind == GC_MEMORY_STREAM_ORDERED && draft->device >= 0) ||
 				    (gc_is_part(block) && draft->kind == GC_MEMORY_MAPPING);
 
 	gc_poke(block->owning_lane, heir && gc_is_part(block) && !draft->ready ? heir + GC_INHERITED : 0);

@@ -11,7 +11,7 @@ static bool has_host_memory(const struct gc_operation *operation)
 	for (size_t i = 0; i < operation->count; i++) {
 		const struct gc_block *block = operation->accesses[i].block;
 
-		if (block && (gc_is_host_memory(block) || block->kind == GC_MEMORY_MANAGED))
+		if (block && gc_host_can_reach(block))
 			return true;
 	}
 	return false;
