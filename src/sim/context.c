@@ -22,7 +22,7 @@ CUresult sim_wait(struct sim_context *context)
 	return context->home->fault = context->home->coming_fault;
 }
 
-static CUresult given_or_current(CUcontext handle, struct sim_context **context)
+CUresult sim_given_or_current(CUcontext handle, struct sim_context **context)
 {
 	if (!handle)
 		return sim_current(context);
@@ -104,6 +104,7 @@ CUresult sim_cuCtxDestroy(CUcontext handle)
 	if (!context || context->home == context->device->primary)
 		return handle ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_INVALID_VALUE;
 	depth -= top() == context;
+	sim_end_peer_access(context);
 	sim_delete(&context->object);
 	return CUDA_SUCCESS;
 }
@@ -122,14 +123,14 @@ CUresult sim_cuCtxGetApiVersion(CUcontext handle, unsigned *version)
 	struct sim_context *context;
 
 	*version = 3020;
-	return given_or_current(handle, &context);
+	return sim_given_or_current(handle, &context);
 }
 
 static CUresult synchronize(CUcontext handle)
 {
 	struct sim_context *context;
 
-	SIM_TRY(given_or_current(handle, &context));
+	SIM_TRY(sim_given_or_current(handle, &context));
 	SIM_TRY(sim_capture_allows_wait(context, NULL));
 	return sim_wait(context);
 }
@@ -144,7 +145,7 @@ CUresult sim_cuCtxGetDevice_v2(CUdevice *ordinal, CUcontext handle)
 {
 	struct sim_context *context;
 
-	SIM_TRY(given_or_current(handle, &context));
+	SIM_TRY(sim_given_or_current(handle, &context));
 	*ordinal = context->device->ordinal;
 	return CUDA_SUCCESS;
 }
@@ -177,6 +178,7 @@ CUresult sim_cuDevicePrimaryCtxReset(CUdevice ordinal)
 		return CUDA_ERROR_INVALID_DEVICE;
 	if (device->primary) {
 		sim_delete_all_in(device->primary);
+		sim_end_peer_access(device->primary);
 		device->primary->active = false;
 		device->primary->fault = device->primary->coming_fault = CUDA_SUCCESS;
 	}

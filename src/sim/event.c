@@ -64,6 +64,28 @@ CUresult sim_cuStreamWaitEvent(CUstream stream_handle, CUevent handle, unsigned 
 	return sim_capture_wait_event(stream, event);
 }
 
+CUresult sim_record_after(const struct sim_context *context, CUevent handle)
+{
+	struct sim_event *event;
+
+	SIM_TRY(get_event(handle, &event));
+	if (event->object.context != context->home)
+		return CUDA_ERROR_INVALID_HANDLE;
+	SIM_TRY(sim_capture_allows_wait(context, NULL));
+	event->recorded = true;
+	return CUDA_SUCCESS;
+}
+
+#if CUDA_VERSION >= 12050
+CUresult sim_cuCtxRecordEvent(CUcontext handle, CUevent event)
+{
+	struct sim_context *context;
+
+	SIM_TRY(sim_given_or_current(handle, &context));
+	return sim_record_after(context, event);
+}
+#endif
+
 CUresult sim_cuEventSynchronize(CUevent handle)
 {
 	struct sim_event *event;

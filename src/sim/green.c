@@ -90,6 +90,12 @@ CUresult sim_cuGreenCtxDestroy(CUgreenCtx handle)
 
 	if (!context)
 		return CUDA_ERROR_INVALID_CONTEXT;
+	SIM_FOREACH(struct sim_stream, stream, SIM_STREAM)
+		if (stream->object.context == context && !stream->is_legacy && !stream->owning_thread) {
+			sim_capture_leave(stream);
+			stream->is_detached = true;
+			stream->object.context = NULL;
+		}
 	sim_delete(&context->green->object);
 	return sim_cuDevicePrimaryCtxRelease(context->device->ordinal);
 }
@@ -109,6 +115,11 @@ CUresult sim_cuGreenCtxStreamCreate(CUstream *stream, CUgreenCtx handle, unsigne
 	CUresult result = sim_cuStreamCreateWithPriority(stream, flags, priority);
 	sim_cuCtxPopCurrent(NULL);
 	return result;
+}
+
+CUresult sim_cuGreenCtxRecordEvent(CUgreenCtx handle, CUevent event)
+{
+	return context_of(handle) ? sim_record_after(context_of(handle), event) : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 CUresult sim_cuStreamGetGreenCtx(CUstream handle, CUgreenCtx *green)

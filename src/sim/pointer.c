@@ -25,7 +25,8 @@ static void answer(void *value, CUpointer_attribute attribute, uint64_t address)
 		*(CUdeviceptr *)value = memory ? address : 0;
 		break;
 	case CU_POINTER_ATTRIBUTE_IS_MANAGED:
-		*(unsigned *)value = memory && memory->kind == SIM_MANAGED;
+		*(unsigned *)value =
+			memory && (memory->kind == SIM_MANAGED || (memory->pool && memory->pool->is_managed));
 		break;
 	case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
 		*(int *)value = memory ? memory->device : CU_DEVICE_INVALID;
@@ -109,7 +110,7 @@ CUresult sim_cuIpcOpenMemHandle(CUdeviceptr *address, CUipcMemHandle handle, uns
 	SIM_TRY(sim_cuMemAlloc_v2(address, exported.size));
 	sim_memory_at(*address)->device = exported.device;
 	if (flags & CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)
-		context->home->peers |= UINT64_C(1) << exported.device;
+		context->home->peers[exported.device] = context->home;
 	return CUDA_SUCCESS;
 }
 

@@ -1,4 +1,6 @@
 /* Stream-ordered memory, and access between devices. */
+#include <string.h>
+
 #include "sim/sim.h"
 
 bool sim_can_reach(const struct sim_context *context, const struct sim_memory *memory)
@@ -7,9 +9,9 @@ bool sim_can_reach(const struct sim_context *context, const struct sim_memory *m
 
 	switch (memory->kind) {
 	case SIM_PLAIN:
-		return memory->device == device || context->home->peers >> memory->device & 1;
+		return memory->device == device || context->home->peers[memory->device];
 	case SIM_POOLED:
-		return memory->pool->access >> device & 1;
+		return memory->pool->is_managed || memory->pool->access >> device & 1;
 	case SIM_MAPPED:
 		return memory->access >> device & 1;
 	default:
@@ -33,10 +35,18 @@ static CUresult set_peer(CUcontext handle, bool enabled)
 		return CUDA_ERROR_INVALID_CONTEXT;
 	if (peer->device == context->device)
 		return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
-	if ((context->home->peers >> peer->device->ordinal & 1) == enabled)
+	if ((context->home->peers[peer->device->ordinal] != NULL) == enabled)
 		return enabled ? CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED : CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
-	context->home->peers ^= UINT64_C(1) << peer->device->ordinal;
+	context->home->peers[peer->device->ordinal] = enabled ? peer->home : NULL;
 	return CUDA_SUCCESS;
+}
+
+void sim_end_peer_access(struct sim_context *context)
+{
+	memset(context->peers, 0, sizeof(context->peers));
+	SIM_FOREACH(struct sim_context, other, SIM_CONTEXT)
+		if (other->peers[context->device->ordinal] == context)
+			other->peers[context->device->ordinal] = NULL;
 }
 
 CUresult sim_cuCtxEnablePeerAccess(CUcontext peer, unsigned flags)
@@ -62,7 +72,12 @@ CUresult sim_cuMemPoolCreate(CUmemoryPool *handle, const CUmemPoolProps *propert
 {
 	if (!properties || !sim_device(properties->location.id))
 		return CUDA_ERROR_INVALID_VALUE;
-	*handle = (CUmemoryPool)new_pool(sim_device(properties->location.id));
+
+	struct sim_pool *pool = new_pool(sim_device(properties->location.id));
+	/* The real driver also says that no device has access to a managed pool. */
+	if ((pool->is_managed = properties->allocType > CU_MEM_ALLOCATION_TYPE_PINNED))
+		pool->access = 0;
+	*handle = (CUmemoryPool)pool;
 	return CUDA_SUCCESS;
 }
 
@@ -97,6 +112,22 @@ CUresult sim_cuDeviceGetMemPool(CUmemoryPool *handle, CUdevice ordinal)
 		*handle = (CUmemoryPool)sim_device(ordinal)->pool;
 	return CUDA_SUCCESS;
 }
+
+#if CUDA_VERSION >= 13000
+CUresult sim_cuMemGetDefaultMemPool(CUmemoryPool *handle, CUmemLocation *location, CUmemAllocationType type)
+{
+	static CUmemoryPool managed; /* one serves every location */
+
+	if (type == CU_MEM_ALLOCATION_TYPE_PINNED)
+		return location->type == CU_MEM_LOCATION_TYPE_DEVICE ?
+			       sim_cuDeviceGetDefaultMemPool(handle, location->id) :
+			       CUDA_ERROR_NOT_SUPPORTED;
+	if (!managed)
+		SIM_TRY(sim_cuMemPoolCreate(&managed, &(CUmemPoolProps){ .allocType = type }));
+	*handle = managed;
+	return CUDA_SUCCESS;
+}
+#endif
 
 CUresult sim_cuDeviceSetMemPool(CUdevice ordinal, CUmemoryPool handle)
 {

@@ -64,8 +64,8 @@ struct sim_context {
 	struct sim_context *green; /* links a CUgreenCtx and the CUcontext that stands for it, both ways */
 	int multiprocessors;
 	bool active;
-	uint64_t peers;	       /* the devices whose memory it may use */
-	CUresult coming_fault; /* that the next wait will find */
+	const struct sim_context *peers[GC_MAX_ARCHITECTURES]; /* by device: the context whose memory it may use */
+	CUresult coming_fault;				       /* that the next wait will find */
 	CUresult fault;
 };
 
@@ -79,6 +79,7 @@ struct sim_stream {
 	unsigned flags;
 	int priority;
 	bool is_legacy;
+	bool is_detached;	   /* from its green context, which is gone */
 	const void *owning_thread; /* of a per-thread stream */
 	struct sim_capture *capture;
 	struct sim_nodes dependencies; /* of the next node that it captures */
@@ -100,6 +101,7 @@ struct sim_pool {
 	struct sim_object object;
 	struct sim_device *device;
 	uint64_t access;
+	bool is_managed;
 };
 
 enum sim_memory_kind { SIM_PLAIN, SIM_MANAGED, SIM_PINNED, SIM_REGISTERED, SIM_POOLED, SIM_MAPPED, SIM_GRAPH_OWNED };
@@ -199,12 +201,17 @@ struct sim_device *sim_device(CUdevice ordinal);
 
 /* context.c */
 CUresult sim_current(struct sim_context **context);
+CUresult sim_given_or_current(CUcontext handle, struct sim_context **context);
 /* The host waits for the context, and so learns of any fault. */
 CUresult sim_wait(struct sim_context *context);
 
 /* stream.c */
 /* Resolves the default streams. A destroyed stream crashes the process, as it does with the real driver. */
 CUresult sim_stream(CUstream handle, struct sim_stream **stream);
+
+/* event.c */
+/* Records the event after all of the context's work. */
+CUresult sim_record_after(const struct sim_context *context, CUevent handle);
 
 /* module.c */
 /* A function as it is, or a kernel's function in `context`. */
@@ -243,6 +250,8 @@ CUresult sim_change_access(uint64_t *access, const CUmemAccessDesc *changes, siz
 
 /* pool.c */
 bool sim_can_reach(const struct sim_context *context, const struct sim_memory *memory);
+/* Both from the context and to it. */
+void sim_end_peer_access(struct sim_context *context);
 
 /* copy.c */
 CUresult sim_validate_copy(const CUDA_MEMCPY3D *copy);

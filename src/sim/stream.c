@@ -3,6 +3,12 @@
 
 #include "sim/sim.h"
 
+#if CUDA_VERSION >= 13010
+#define DETACHED CUDA_ERROR_STREAM_DETACHED
+#else
+#define DETACHED CUDA_ERROR_CONTEXT_IS_DESTROYED
+#endif
+
 static _Thread_local char this_thread;
 
 static void release_stream(struct sim_object *object)
@@ -44,7 +50,7 @@ CUresult sim_stream(CUstream handle, struct sim_stream **stream)
 	if ((*stream)->object.kind != SIM_STREAM)
 		return CUDA_ERROR_CONTEXT_IS_DESTROYED;
 	if ((*stream)->object.alive)
-		return (*stream)->object.context->home->fault;
+		return (*stream)->is_detached ? DETACHED : (*stream)->object.context->home->fault;
 	raise(SIGSEGV);
 	return CUDA_ERROR_INVALID_HANDLE;
 }
@@ -73,8 +79,10 @@ CUresult sim_cuStreamCreate(CUstream *handle, unsigned flags)
 CUresult sim_cuStreamDestroy(CUstream handle)
 {
 	struct sim_stream *stream;
+	CUresult result = sim_stream(handle, &stream);
 
-	SIM_TRY(sim_stream(handle, &stream));
+	if (CUDA_VERSION < 13010 || result != DETACHED)
+		SIM_TRY(result);
 	if ((CUstream)stream != handle)
 		return CUDA_ERROR_INVALID_HANDLE;
 	sim_delete(&stream->object);
