@@ -266,3 +266,44 @@ EXPECT_REPORT(destroyed_array_in_a_copy, "use-after-destroy", "srcArray is an ar
 	OK(cuArrayDestroy(copy.srcArray));
 	cuMemcpy2D(&copy);
 }
+
+#if CUDA_VERSION >= 12040
+static CUstream stream_of_a_destroyed_green_context(void)
+{
+	use_gpu(0);
+
+	CUgreenCtx green = new_green_context(16);
+	stream = new_green_stream(green);
+	OK(cuGreenCtxDestroy(green));
+	return stream;
+}
+
+EXPECT_REPORT(stream_used_after_its_green_context, "use-after-destroy", "destroyed by cuGreenCtxDestroy",
+	      .simulated_only = true)
+{
+	CHECK(cuStreamSynchronize(stream_of_a_destroyed_green_context()) != CUDA_SUCCESS);
+}
+#endif
+
+#if CUDA_VERSION >= 13010
+EXPECT_SILENCE(stream_destroyed_after_its_green_context)
+{
+	use_gpu(0);
+	need_driver(13010);
+	FAILS(STREAM_DETACHED, cuStreamQuery(stream_of_a_destroyed_green_context()));
+	OK(cuStreamDestroy(stream));
+}
+
+EXPECT_REPORT(stream_destroyed_twice_after_its_green_context, "use-after-destroy", "destroyed by cuStreamDestroy",
+	      .may_crash = true, .simulated_only = true)
+{
+	OK(cuStreamDestroy(stream_of_a_destroyed_green_context()));
+	cuStreamDestroy(stream);
+}
+#elif CUDA_VERSION >= 12040
+EXPECT_REPORT(older_driver_refuses_to_destroy_it, "use-after-destroy", "destroyed by cuGreenCtxDestroy",
+	      .simulated_only = true)
+{
+	FAILS(CONTEXT_IS_DESTROYED, cuStreamDestroy(stream_of_a_destroyed_green_context()));
+}
+#endif

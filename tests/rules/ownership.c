@@ -270,3 +270,25 @@ EXPECT_SILENCE(eventA_wait_streamB, .no_notes = true)
 	OK(cuEventRecord(a.event, a.stream));
 	OK(cuStreamWaitEvent(b.stream, a.event, 0));
 }
+
+#if CUDA_VERSION >= 12050
+EXPECT_REPORT(eventA_record_contextB, "cross-context-event", "recorded after the work of another context")
+{
+	two_contexts();
+	FAILS(INVALID_HANDLE, cuCtxRecordEvent(b.context, a.event));
+}
+
+EXPECT_REPORT(eventA_record_green_context, "cross-context-event", "another context, a green context")
+{
+	a = side_in(new_context());
+	FAILS(INVALID_HANDLE, cuGreenCtxRecordEvent(new_green_context(16), a.event));
+}
+
+EXPECT_SILENCE(event_record_its_own_context, .no_notes = true)
+{
+	a = side_in(use_gpu(0));
+	OK(cuGreenCtxRecordEvent(new_green_context(16), a.event));
+	new_context();
+	OK(cuCtxRecordEvent(a.context, a.event));
+}
+#endif

@@ -1,5 +1,6 @@
 /* Calls that wait, and calls that order streams in ways that cannot be followed. */
 #include "cuda/rules/handles.h"
+#include "cuda/rules/launch-rules.h"
 
 /* The stream, if the call succeeds and is not being captured. */
 static struct gc_stream *forward_on(struct gc_call *call, CUstream handle)
@@ -60,15 +61,18 @@ void hook_cuGreenCtxWaitEvent(struct gc_call *call, const struct cuGreenCtxWaitE
 }
 #endif
 
-/* So is an event that is recorded after all of a context's work. */
-static void wait_for_context(struct gc_call *call, enum gc_kind kind, const void *handle)
+static struct gc_context *given_or_current(struct gc_call *call, enum gc_kind kind, const void *handle)
 {
-	struct gc_context *context = NULL;
+	return handle ? gc_object_find(kind, handle) : gc_context_ask(call->thread);
+}
 
-	if (gc_forward(call))
-		context = handle ? gc_object_find(kind, handle) : gc_context_ask(call->thread);
+static bool wait_for_context(struct gc_call *call, enum gc_kind kind, const void *handle)
+{
+	struct gc_context *context = gc_forward(call) ? given_or_current(call, kind, handle) : NULL;
+
 	if (context)
 		gc_order_context_finished(&context->root->order);
+	return call->result == CUDA_SUCCESS;
 }
 
 void hook_cuCtxSynchronize(struct gc_call *call, const struct cuCtxSynchronize_args *args)
@@ -76,17 +80,30 @@ void hook_cuCtxSynchronize(struct gc_call *call, const struct cuCtxSynchronize_a
 	wait_for_context(call, GC_KIND_CUcontext, args->ctx);
 }
 
-#if CUDA_VERSION >= 12050
-void hook_cuCtxRecordEvent(struct gc_call *call, const struct cuCtxRecordEvent_args *args)
+#if CUDA_VERSION >= 12040
+/* An event that is recorded after all of a context's work is taken as the host waiting for that. */
+static void record_after_context(struct gc_call *call, enum gc_kind kind, const void *handle, CUevent event_handle)
 {
-	wait_for_context(call, GC_KIND_CUcontext, args->hCtx);
+	if (wait_for_context(call, kind, handle) || call->result != CUDA_ERROR_INVALID_HANDLE || call->check.explained)
+		return;
+
+	const struct gc_context *context = given_or_current(call, kind, handle);
+	const struct gc_object *event = gc_object_find(GC_KIND_CUevent, event_handle);
+	call->check.pass = GC_PASS_REFUSED;
+	if (context && event)
+		gc_check_event_context(&call->check, event, context, "recorded after the work");
+}
+
+void hook_cuGreenCtxRecordEvent(struct gc_call *call, const struct cuGreenCtxRecordEvent_args *args)
+{
+	record_after_context(call, GC_KIND_CUgreenCtx, args->hCtx, args->hEvent);
 }
 #endif
 
-#if CUDA_VERSION >= 12040
-void hook_cuGreenCtxRecordEvent(struct gc_call *call, const struct cuGreenCtxRecordEvent_args *args)
+#if CUDA_VERSION >= 12050
+void hook_cuCtxRecordEvent(struct gc_call *call, const struct cuCtxRecordEvent_args *args)
 {
-	wait_for_context(call, GC_KIND_CUgreenCtx, args->hCtx);
+	record_after_context(call, GC_KIND_CUcontext, args->hCtx, args->hEvent);
 }
 #endif
 
@@ -153,3 +170,16 @@ void hook_cuStreamBatchMemOp(struct gc_call *call, const struct cuStreamBatchMem
 {
 	order_unseen(call, args->stream, SIGNALS | WAITS_FOR_ANY);
 }
+
+#if CUDA_VERSION >= 13020
+/* Between these two, the stream's work goes into a graphics queue's command list, which that API submits and orders. */
+void hook_cuStreamBeginCaptureToCig(struct gc_call *call, const struct cuStreamBeginCaptureToCig_args *args)
+{
+	order_unseen(call, args->hStream, WAITS_FOR_ANY);
+}
+
+void hook_cuStreamEndCaptureToCig(struct gc_call *call, const struct cuStreamEndCaptureToCig_args *args)
+{
+	order_unseen(call, args->hStream, SIGNALS);
+}
+#endif

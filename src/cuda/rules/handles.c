@@ -104,6 +104,10 @@ static bool dead_is_usable(struct gc_call *call, const struct gc_object *dead, c
 {
 	if (may_be_probed(call, dead->entry.kind))
 		return false;
+	/* Whether it may still be destroyed depends on the driver, so that call's hook goes by the result. */
+	if (dead->entry.kind == GC_KIND_CUstream && (call->api->destroys || call->api->probe) &&
+	    gc_detached_stream((CUstream)handle))
+		return false;
 	if (reborn_unseen(call, dead, handle)) {
 		if (!gc_is_function(dead->entry.kind))
 			gc_handed_out(dead->entry.kind, handle);

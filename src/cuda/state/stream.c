@@ -134,9 +134,20 @@ void gc_stream_touched(struct gc_call *call, CUstream handle)
 		gc_order_stamp(stream->lane);
 }
 
+struct gc_stream *gc_detached_stream(CUstream handle)
+{
+	struct gc_stream *stream =
+		gc_is_default_stream(handle) ? NULL : (struct gc_stream *)gc_object_at((uintptr_t)handle);
+
+	return stream && stream->object.entry.kind == GC_KIND_CUstream && gc_peek(stream->is_detached) ? stream : NULL;
+}
+
 void gc_stream_on_death(struct gc_object *object)
 {
-	gc_lane_retire(((struct gc_stream *)object)->lane);
+	struct gc_stream *stream = (struct gc_stream *)object;
+
+	gc_store(stream->is_detached, object->context->green && !object->context->object.entry.live_kind);
+	gc_lane_retire(stream->lane);
 }
 
 void gc_stream_on_recycle(struct gc_object *object)

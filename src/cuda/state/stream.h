@@ -22,7 +22,8 @@ struct gc_stream {
 
 	uint8_t role;
 	bool non_blocking;
-	bool unjoined; /* no other member of its capture has waited for its latest work */
+	bool is_detached; /* dead with its green context, and yet to be destroyed by the program */
+	bool unjoined;	  /* no other member of its capture has waited for its latest work */
 	struct gc_capture *capture;
 	struct gc_capture_member in_capture;
 	char *name;
@@ -84,6 +85,9 @@ void gc_say_stream(struct gc_finding *finding, const struct gc_stream *stream);
 void gc_event_recorded(struct gc_event *event, struct gc_stream *stream);
 /* A call without a hook has enqueued something. */
 void gc_stream_touched(struct gc_call *call, CUstream handle);
+
+/* The record of a stream that `is_detached`, or NULL. */
+struct gc_stream *gc_detached_stream(CUstream handle);
 
 void gc_stream_on_death(struct gc_object *object);
 void gc_stream_on_recycle(struct gc_object *object);
