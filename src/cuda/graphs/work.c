@@ -49,7 +49,10 @@ struct gc_work *gc_work_share(struct gc_work *work)
 
 void gc_work_doubt(struct gc_work *work)
 {
-	for (size_t i = 0; work && i < work->count; i++)
+	if (!work)
+		return;
+	work->peer = NULL;
+	for (size_t i = 0; i < work->count; i++)
 		work->references[i].access.manner = GC_UNTOUCHED;
 }
 

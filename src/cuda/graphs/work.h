@@ -31,6 +31,7 @@ struct gc_work {
 	struct gc_origin origin;
 	struct gc_function *function;	/* pinned; NULL for a copy or fill */
 	const struct gc_device *device; /* that the function runs on */
+	const struct gc_device *peer;	/* another, if all the memory is there: see gc_peer_holding_all */
 	struct gc_frame_use frame_use;
 	size_t count;
 	struct gc_reference *references;

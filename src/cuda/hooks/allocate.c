@@ -1,6 +1,7 @@
 /* Memory that comes and goes in whole allocations. */
 #include "cuda/devices/viewers.h"
 #include "cuda/memory/allocations.h"
+#include "cuda/memory/peers.h"
 #include "cuda/rules/handles.h"
 #include "cuda/rules/lists.h"
 #include "cuda/rules/memory-rules.h"
@@ -129,7 +130,7 @@ void hook_cuIpcOpenMemHandle(struct gc_call *call, const struct cuIpcOpenMemHand
 	add_imported(call, *args->pdptr, 0);
 	GC_DRIVER(cuPointerGetAttribute)(&owner, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, *args->pdptr);
 	if (args->Flags & CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS && context && gc_device_get(owner))
-		gc_peer_access_set(context, gc_device_get(owner), true);
+		gc_peer_access_enable(context, NULL, gc_device_get(owner));
 }
 
 void hook_cuExternalMemoryGetMappedBuffer(struct gc_call *call, const struct cuExternalMemoryGetMappedBuffer_args *args)

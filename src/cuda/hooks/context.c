@@ -1,7 +1,6 @@
 /* The context stack is the driver's. After any change to it but the simplest, the thread asks again when it needs to.
  */
 #include "cuda/state/context.h"
-#include "base/lock.h"
 #include "cuda/operations/transfer.h"
 #include "cuda/rules/failure.h"
 #include "cuda/state/lifetime.h"
@@ -53,32 +52,6 @@ void hook_cuCtxPopCurrent(struct gc_call *call, const struct cuCtxPopCurrent_arg
 	GC_DRIVER(cuCtxGetCurrent)(&call->thread->current);
 }
 
-static void start_afresh(struct gc_context *ended)
-{
-	gc_faults_rearm();
-	if (ended && ended->root == ended)
-		gc_peer_access_end(ended);
-}
-
-/* Keeps the record from being reused, as it would be once another thread has been given the handle. */
-static struct gc_context *hold(CUcontext handle)
-{
-	struct gc_context *context = gc_object_find(GC_KIND_CUcontext, handle);
-	GC_LOCKED(GC_LOCK_STATE);
-
-	if (context)
-		gc_object_pin(&context->object);
-	return context;
-}
-
-static void let_go(struct gc_context *context)
-{
-	GC_LOCKED(GC_LOCK_STATE);
-
-	if (context)
-		gc_object_unpin(&context->object);
-}
-
 /* A context takes its pinned memory with it, which must then not be read. */
 static bool forward_ending(struct gc_call *call)
 {
@@ -88,11 +61,8 @@ static bool forward_ending(struct gc_call *call)
 
 void hook_cuCtxDestroy(struct gc_call *call, const struct cuCtxDestroy_args *args)
 {
-	struct gc_context *context = hold(args->ctx);
-
 	if (forward_ending(call))
-		start_afresh(context);
-	let_go(context);
+		gc_faults_rearm();
 	call->thread->current = NULL;
 }
 
@@ -118,7 +88,7 @@ static void empty_primary(struct gc_call *call, CUdevice device)
 	uint64_t last_serial = gc_objects_last_serial();
 
 	if (forward_ending(call) && gc_primary_emptied(call, device, last_serial))
-		start_afresh(gc_device_get(device)->primary);
+		gc_faults_rearm();
 }
 
 void hook_cuDevicePrimaryCtxRelease(struct gc_call *call, const struct cuDevicePrimaryCtxRelease_args *args)

@@ -102,15 +102,16 @@ static void doubt_access(struct gc_block *allocation)
 		doubt_one(part);
 }
 
-void gc_allocations_doubt_access(const struct gc_range *span)
+void gc_allocations_doubt_access(struct gc_range span)
 {
 	GC_LOCKED(GC_LOCK_STATE);
 
-	if (span) {
-		GC_FOREACH_BLOCK(block, &gc_allocations, *span)
-			doubt_access(block);
-		return;
-	}
+	GC_FOREACH_BLOCK(block, &gc_allocations, span)
+		doubt_access(block);
+}
+
+void gc_allocations_doubt_all_access(void)
+{
 	for (struct gc_block *block = NULL; (block = gc_allocations_next(block));)
 		doubt_access(block);
 }

@@ -23,9 +23,10 @@ GC_OUT_OF_LINE void gc_allocation_let_go(struct gc_block *block, const struct gc
 void gc_allocation_forget(struct gc_block *block);
 /* The mappings that overlap `span` are unmapped. */
 void gc_allocations_unmap(struct gc_range span, const struct gc_origin *origin);
-/* Access has been withdrawn from some memory in `span`, or for NULL anywhere, so what is known of it is dropped. */
-void gc_allocations_doubt_access(const struct gc_range *span);
+/* Access may have been withdrawn from some memory in `span`, so what is known of it is dropped. */
+void gc_allocations_doubt_access(struct gc_range span);
 
 /* These need the lock held. */
+void gc_allocations_doubt_all_access(void);
 void gc_allocations_free_in(const struct gc_context *context, const struct gc_origin *origin);
 void gc_globals_free(struct gc_code_module *module, const struct gc_origin *origin);

@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "base/probe.h"
 #include "cuda/memory/allocations.h"
+#include "cuda/memory/peers.h"
 
 struct answer {
 	unsigned type; /* 0 if the driver has no memory there */
@@ -11,9 +12,6 @@ struct answer {
 	CUmemoryPool pool;
 	int device;
 };
-
-/* How many pairs of contexts let one device reach another. */
-static _Atomic uint16_t peer_grants[GC_MAX_DEVICES][GC_MAX_DEVICES];
 
 /* The plural call succeeds on any address, and so leaves nothing in the driver's error log. */
 static struct answer ask(uint64_t address)
@@ -33,26 +31,6 @@ static struct answer ask(uint64_t address)
 bool gc_driver_knows(uint64_t address)
 {
 	return ask(address).type;
-}
-
-void gc_peer_access_set(struct gc_context *from, const struct gc_device *owner, bool enabled)
-{
-	_Atomic uint16_t *grants = &peer_grants[from->device->ordinal][owner->ordinal];
-
-	if (enabled)
-		__atomic_or_fetch(&from->root->peers, owner->bit, __ATOMIC_RELAXED);
-	else
-		__atomic_and_fetch(&from->root->peers, ~owner->bit, __ATOMIC_RELAXED);
-	if (enabled && *grants < UINT16_MAX)
-		++*grants;
-	if (!enabled && *grants && !--*grants)
-		gc_allocations_doubt_access(NULL);
-}
-
-void gc_peer_access_end(struct gc_context *from)
-{
-	for (uint64_t peers = gc_load(from->peers); peers; peers &= peers - 1)
-		gc_peer_access_set(from, gc_device_get(__builtin_ctzll(peers)), false);
 }
 
 struct gc_memory_pool *gc_memory_pool_get(CUmemoryPool handle)
@@ -77,12 +55,15 @@ GC_COLD static bool ask_access(const struct gc_block *block, int device)
 	switch (block->kind) {
 	case GC_MEMORY_DEVICE:
 	case GC_MEMORY_GLOBAL:
-		return block->device < 0 || block->device == device || peer_grants[device][block->device];
+		return block->device < 0 || block->device == device || gc_has_peer_access(device, block->device);
 	case GC_MEMORY_MAPPING:
 		return GC_DRIVER(cuMemGetAccess)(&flags, &location, block->whole.start) != CUDA_SUCCESS || flags;
 	case GC_MEMORY_STREAM_ORDERED:
 		if (!pool || !pool->object.entry.live_kind || block->device == device ||
 		    gc_load(pool->reached_by) >> device & 1)
+			return true;
+		/* Every device reaches a managed pool, though the query says that none does. */
+		if (block->device < 0 && !pool->is_pinned_host_memory)
 			return true;
 		if (GC_DRIVER(cuMemPoolGetAccess)(&pool_flags, gc_handle_of(&pool->object), &location) ==
 			    CUDA_SUCCESS &&
@@ -95,12 +76,20 @@ GC_COLD static bool ask_access(const struct gc_block *block, int device)
 	}
 }
 
+/* A launch that is given a peer's memory is kept off the quick path, so that the rules see all its pointers together.
+ */
+static void remember_access(struct gc_block *block, const struct gc_device *device)
+{
+	if (!gc_peer_holding(block, device))
+		gc_block_reached(block, device);
+}
+
 static enum gc_verdict reach(struct gc_block *block, const struct gc_device *device)
 {
 	if (!device || gc_load(block->reached_by) >> device->ordinal & 1)
 		return GC_ADDRESS_LIVE;
 	if (ask_access(block, device->ordinal)) {
-		gc_block_reached(block, device);
+		remember_access(block, device);
 		return GC_ADDRESS_LIVE;
 	}
 	if (block->kind != GC_MEMORY_MAPPING)
@@ -184,7 +173,7 @@ struct gc_place gc_place_of(uint64_t address, const struct gc_device *device)
 	if (!gc_is_freed(place.block))
 		place.verdict = reach(allocation, device);
 	if (device && place.verdict == GC_ADDRESS_LIVE)
-		gc_block_reached(place.block, device);
+		remember_access(place.block, device);
 	return place;
 }
 

@@ -15,6 +15,7 @@ enum gc_verdict {
 struct gc_memory_pool {
 	struct gc_object object;
 	int device; /* 1 more than its ordinal, or 0 if it is not on one or not known */
+	bool is_pinned_host_memory;
 	uint64_t reached_by;
 };
 
@@ -32,8 +33,5 @@ bool gc_is_end_pointer(uint64_t address);
 /* Whether the driver still has memory at `address`. */
 GC_COLD bool gc_driver_knows(uint64_t address);
 
-void gc_peer_access_set(struct gc_context *from, const struct gc_device *owner, bool enabled);
-/* The context has been destroyed or reset. */
-void gc_peer_access_end(struct gc_context *from);
 /* The record of a pool, adopted if it was never seen. May be NULL. */
 struct gc_memory_pool *gc_memory_pool_get(CUmemoryPool handle);

@@ -2,6 +2,7 @@
 #include "cuda/graphs/capture.h"
 #include "cuda/graphs/executable.h"
 #include "cuda/memory/allocations.h"
+#include "cuda/memory/peers.h"
 #include "cuda/memory/verdict.h"
 #include "cuda/state/context.h"
 #include "cuda/state/function.h"
@@ -11,6 +12,7 @@
 static void context_emptied(struct gc_object *context)
 {
 	gc_allocations_free_in((struct gc_context *)context, &context->destroyed);
+	gc_peer_access_end((struct gc_context *)context);
 }
 
 static void stream_died(struct gc_object *stream)

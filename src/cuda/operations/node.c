@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "cuda/operations/arguments.h"
+#include "cuda/operations/placement.h"
 
 static void refer(struct gc_work *work, const struct gc_cuda_launch *launch, struct gc_reference reference)
 {
@@ -45,6 +46,7 @@ struct gc_work *gc_work_of_launch(struct gc_call *call, const struct gc_cuda_lau
 
 	const struct gc_signature *signature = operation->kernel->signature;
 	work->device = launch->context->device;
+	work->peer = gc_peer_holding_all(launch);
 	for (size_t i = 0; i < operation->count; i++)
 		refer(work, launch, (struct gc_reference){ operation->accesses[i], signature->slots[i] });
 	for (size_t i = 0; i < signature->count && launch->arguments_readable; i++)

@@ -15,6 +15,8 @@ bool gc_check_targets(struct gc_check *check, const struct gc_cuda_launch *launc
 bool gc_check_matrix(struct gc_check *check, const struct gc_cuda_launch *launch);
 bool gc_check_pointer(struct gc_check *check, const struct gc_cuda_launch *launch, struct gc_slot slot,
 		      const struct gc_access *access);
+/* Only on the full path, which is where a launch with another GPU's memory always goes. */
+void gc_check_device_guard(struct gc_check *check, const struct gc_cuda_launch *launch);
 /* These two run even when the function and the context are unknown. */
 bool gc_check_launch_context(struct gc_check *check, const struct gc_cuda_launch *launch);
 bool gc_check_shared_size(struct gc_check *check, const struct gc_cuda_launch *launch);

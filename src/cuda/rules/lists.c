@@ -61,6 +61,8 @@ bool gc_check_argument(struct gc_check *check, const struct gc_cuda_launch *laun
 {
 	APPLY(gc_check_pointer, launch, slot, access);
 	APPLY(check_order, launch->operation, access);
+	if (check && access == &launch->operation->accesses[launch->operation->count - 1])
+		gc_check_device_guard(check, launch);
 	return true;
 }
 
@@ -101,9 +103,12 @@ void gc_check_replay(struct gc_call *call, const struct gc_replay *replay)
 		node.count = 1;
 		node.accesses = &change->access;
 		gc_set_kernel_subject(call, &subject);
-		if (change->loss)
+		if (change->loss) {
 			gc_report_loss(&call->check, replay, change);
-		else if (!node.graph->orders_unseen)
+			continue;
+		}
+		gc_check_device_guard_in_graph(&call->check, change);
+		if (!node.graph->orders_unseen)
 			check_order(&call->check, &node, &change->access);
 	}
 	call->check.describe = NULL;

@@ -2,7 +2,15 @@
 
 #include "base/lock.h"
 
-/* Under GC_LOCK_STATE. */
+/* The live contexts that are their own roots. Under GC_LOCK_STATE, as are the next two functions. */
+static LIST_HEAD(, gc_context) roots;
+
+static void list_if_root(struct gc_context *context)
+{
+	if (context && context->root == context && !context->among_roots.le_prev)
+		LIST_INSERT_HEAD(&roots, context, among_roots);
+}
+
 static void note_opening(struct gc_device *device, const struct gc_origin *origin)
 {
 	if (!device->opened.api)
@@ -20,6 +28,7 @@ static struct gc_context *add(const void *handle, struct gc_context *draft)
 	struct gc_context *context =
 		draft->uncertain ? gc_object_adopt(handle, &draft->object) : gc_object_add(handle, &draft->object);
 	note_opening(draft->device, &draft->object.created);
+	list_if_root(context);
 	return context;
 }
 
@@ -43,6 +52,7 @@ static struct gc_context *add_primary(CUcontext handle, struct gc_device *device
 	if (!context->object.created.api)
 		context->object.created = origin;
 	note_opening(device, &origin);
+	list_if_root(context);
 	gc_store(device->primary, context);
 	return context;
 }
@@ -169,6 +179,16 @@ void gc_green_converted(struct gc_call *call, CUcontext handle, const void *gree
 	add(handle, &draft);
 }
 
+void gc_devices_signal(uint64_t devices)
+{
+	const struct gc_context *root;
+	GC_LOCKED(GC_LOCK_STATE);
+
+	LIST_FOREACH(root, &roots, among_roots)
+		if (root->device->bit & devices)
+			gc_order_context_signal(&root->order);
+}
+
 bool gc_context_visit(const struct gc_context *context)
 {
 	CUcontext wanted = gc_handle_of(&context->root->object);
@@ -199,6 +219,8 @@ void gc_context_on_death(struct gc_object *object)
 {
 	struct gc_context *context = (struct gc_context *)object;
 
+	if (context->root == context)
+		LIST_REMOVE(context, among_roots);
 	if (context->device->primary == context)
 		gc_store(context->device->primary, NULL);
 	gc_objects_kill_in(context, UINT64_MAX, &object->destroyed);

@@ -10,7 +10,7 @@ struct gc_context {
 	struct gc_device *device;
 	/* It owns the modules, events and memory made here: the primary context for a green one, otherwise itself. */
 	struct gc_context *root;
-	uint64_t peers; /* the devices that it has enabled access to */
+	LIST_ENTRY(gc_context) among_roots;
 	unsigned multiprocessors;
 	bool green;
 	bool uncertain;		       /* never seen created, so it may be a green context in disguise */
@@ -36,6 +36,9 @@ bool gc_primary_emptied(struct gc_call *call, CUdevice ordinal, uint64_t last_se
 void gc_green_created(struct gc_call *call, const void *handle, CUdevice ordinal, unsigned multiprocessors);
 /* The CUcontext that stands for a green context. */
 void gc_green_converted(struct gc_call *call, CUcontext handle, const void *green_handle);
+
+/* Whatever is enqueued from now on may follow all that is in any context of these devices. */
+void gc_devices_signal(uint64_t devices);
 
 /* For queries that use the current context. Pass the result to gc_context_leave. */
 bool gc_context_visit(const struct gc_context *context);
