@@ -117,7 +117,8 @@ static _Unwind_Reason_Code find_frame(struct _Unwind_Context *context, void *arg
 	struct frame_search *search = argument;
 
 	if (search->address < _Unwind_GetCFA(context)) {
-		search->found = (struct gc_activation){ search->inner_function, _Unwind_GetCFA(context) };
+		search->found = (struct gc_activation){ search->inner_function, _Unwind_GetCFA(context),
+							_Unwind_GetIP(context) };
 		return _URC_END_OF_STACK;
 	}
 	search->inner_function = _Unwind_GetRegionStart(context);
@@ -138,7 +139,7 @@ bool gc_activation_holding(uintptr_t address, struct gc_activation *activation)
 	return activation->function;
 }
 
-bool gc_activation_is_live(const struct gc_activation *activation)
+bool gc_activation_is_live(const struct gc_activation *activation, bool (*are_known_to_differ)(uintptr_t, uintptr_t))
 {
 	/* Further away than this, the thread may be on another stack, such as a coroutine's. */
 	enum { SAME_STACK_DISTANCE = 64 << 10 };
@@ -146,7 +147,9 @@ bool gc_activation_is_live(const struct gc_activation *activation)
 
 	if (!now.top || now.top - activation->top > SAME_STACK_DISTANCE)
 		return true;
-	return now.top == activation->top && now.function == activation->function;
+	return now.top == activation->top &&
+	       (now.function == activation->function || (now.return_address == activation->return_address &&
+							 !are_known_to_differ(now.function, activation->function)));
 }
 
 static _Unwind_Reason_Code stop_at(struct _Unwind_Context *context, void *argument)

@@ -28,12 +28,13 @@ bool gc_is_own_code(uintptr_t address);
 struct gc_activation {
 	uintptr_t function;
 	uintptr_t top; /* the stack pointer before the call */
+	uintptr_t return_address;
 };
 
 /* Finds the call whose frame holds `address`. */
 bool gc_activation_holding(uintptr_t address, struct gc_activation *activation);
-/* False only if the call has certainly returned. */
-bool gc_activation_is_live(const struct gc_activation *activation);
+/* False only if the call has certainly returned. A compiler may split a function, so two starts need not differ. */
+bool gc_activation_is_live(const struct gc_activation *activation, bool (*are_known_to_differ)(uintptr_t, uintptr_t));
 
 /* Whether `function` is among the calling thread's frames. */
 bool gc_is_called_from(const void *function);

@@ -1,9 +1,11 @@
 #include "cuda/operations/replay.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/lock.h"
 #include "cuda/memory/verdict.h"
+#include "report/frames.h"
 
 bool gc_describe_replay_quickly(const struct gc_call *call, CUgraphExec handle, CUstream stream_handle,
 				struct gc_operation *operation)
@@ -86,6 +88,16 @@ static void describe_memory(struct gc_executable *graph, struct gc_replayed *cha
 	}
 }
 
+/* The parts of one function have names such as serve.cold, serve.part.0 and "serve() [clone .cold]". */
+static bool have_other_names(uintptr_t function, uintptr_t other_function)
+{
+	const char *name = gc_function_at(function);
+	const char *other = gc_function_at(other_function);
+	size_t length = name ? strcspn(name, ".( ") : 0;
+
+	return name && other && (strcspn(other, ".( ") != length || strncmp(name, other, length) != 0);
+}
+
 static void describe_change(const struct gc_call *call, struct gc_executable *graph, struct gc_replayed *change)
 {
 	const struct gc_work *work = change->dependency->work;
@@ -96,9 +108,10 @@ static void describe_change(const struct gc_call *call, struct gc_executable *gr
 		change->loss = work->function->object.destroyed.api ? GC_LOST_FUNCTION : GC_NO_LOSS;
 		break;
 	case GC_ON_FRAME:
-		change->loss = use->thread == call->thread->base.id && !gc_activation_is_live(&use->frame) ?
-				       GC_LOST_FRAME :
-				       GC_NO_LOSS;
+		change->loss =
+			use->thread == call->thread->base.id && !gc_activation_is_live(&use->frame, have_other_names) ?
+				GC_LOST_FRAME :
+				GC_NO_LOSS;
 		break;
 	case GC_ON_MEMORY:
 		describe_memory(graph, change);
