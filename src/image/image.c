@@ -143,16 +143,24 @@ bool gc_image_next(const struct gc_image *image, size_t *cursor, struct gc_code 
 	return header.e_machine == EM_CUDA;
 }
 
+bool gc_is_tegra(unsigned sm)
+{
+	return sm == 53 || sm == 62 || sm == 72 || sm == 87 || sm == 101 || sm == 110;
+}
+
+/* CUDA 13 renamed Thor from sm_101. */
+static unsigned newest_name_of(unsigned sm)
+{
+	return sm == 101 ? 110 : sm;
+}
+
 bool gc_code_runs_on(const struct gc_code *code, unsigned sm)
 {
-	/* Cubins for the Tegra GPUs, such as sm_87, run on no other. */
-	bool tegra = code->kind == GC_CODE_CUBIN && (code->sm == 72 || code->sm == 87);
-
-	if (code->variant == 'a' || tegra)
-		return code->sm == sm;
-	if (code->kind == GC_CODE_CUBIN || code->variant == 'f')
-		return code->sm / 10 == sm / 10 && code->sm <= sm;
-	return code->sm <= sm;
+	if (code->kind == GC_CODE_PTX && !code->variant)
+		return code->sm <= sm;
+	if (code->variant == 'a' || gc_is_tegra(code->sm))
+		return newest_name_of(code->sm) == newest_name_of(sm);
+	return code->sm / 10 == newest_name_of(sm) / 10 && code->sm <= sm;
 }
 
 /* Any cubin before any PTX, then the newest, then the most specific. */

@@ -31,6 +31,8 @@ struct gc_image gc_image_at(const void *address);
 
 /* Gives each piece of code in turn. `*cursor` starts at 0. */
 bool gc_image_next(const struct gc_image *image, size_t *cursor, struct gc_code *code);
+/* The GPUs of Jetson and DRIVE systems, whose cubins run on no other. */
+bool gc_is_tegra(unsigned sm);
 bool gc_code_runs_on(const struct gc_code *code, unsigned sm);
 /* The code that the driver would choose for `sm`, of this kind or, for 0, of either. */
 bool gc_image_code_for(const struct gc_image *image, unsigned sm, enum gc_code_kind kind, struct gc_code *code);

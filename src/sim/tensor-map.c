@@ -14,11 +14,12 @@ CUresult sim_cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, 
 				    CUtensorMapFloatOOBfill fill)
 {
 	unsigned unit = interleave == CU_TENSOR_MAP_INTERLEAVE_32B ? 32 : 16;
+	uint64_t longest = UINT64_C(1) << (sim_version >= 13050 ? 31 : 32);
 	bool valid = map && (uintptr_t)map % 64 == 0 && rank >= (interleave ? 3 : 1) && rank <= 5 &&
 		     (uintptr_t)address % unit == 0;
 
 	for (unsigned i = 0; valid && i < rank; i++)
-		valid = sizes[i] && sizes[i] <= UINT64_C(1) << 32 && box[i] && box[i] <= 256 && element_strides[i] &&
+		valid = sizes[i] && sizes[i] <= longest && box[i] && box[i] <= 256 && element_strides[i] &&
 			element_strides[i] <= 8 &&
 			(!i || (strides[i - 1] % unit == 0 && strides[i - 1] < UINT64_C(1) << 40));
 	if (valid && !interleave) {

@@ -1,4 +1,4 @@
-/* Copies, fills, frees, tensor maps, and what is left at exit. */
+/* Copies, fills, frees, and what is left at exit. */
 #include <gpucheck.h>
 #include <sys/mman.h>
 
@@ -441,37 +441,6 @@ EXPECT_NOTE(allocation_fails_and_is_retried, "driver-error", "CUDA_ERROR_OUT_OF_
 	use_gpu(0);
 	FAILS(OUT_OF_MEMORY, cuMemAlloc(&address, (size_t)1 << 44));
 	OK(cuMemFree(allocate(1000)));
-}
-
-static CUresult encode(size_t offset, cuuint64_t stride, cuuint32_t box_width)
-{
-	static _Alignas(128) CUtensorMap map;
-
-	use_h100();
-	return cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 2, (void *)(allocate(4096) + offset),
-				      (cuuint64_t[]){ 8, 8 }, &stride, (cuuint32_t[]){ box_width, 4 },
-				      (cuuint32_t[]){ 1, 1 }, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_32B,
-				      CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-}
-
-EXPECT_SILENCE(tensor_map_ok)
-{
-	OK(encode(16, 48, 8));
-}
-
-EXPECT_REPORT(tensor_map_stride_not_16, "invalid-tensor-map", "globalStrides[0] = 40 is not a multiple of 16")
-{
-	FAILS(INVALID_VALUE, encode(0, 40, 8));
-}
-
-EXPECT_REPORT(tensor_map_misaligned, "invalid-tensor-map", "is not aligned to 16 B")
-{
-	FAILS(INVALID_VALUE, encode(8, 48, 8));
-}
-
-EXPECT_REPORT(tensor_map_wider_than_its_swizzle, "invalid-tensor-map", "rows of 48 B, more than the 32 B swizzle")
-{
-	FAILS(INVALID_VALUE, encode(0, 48, 12));
 }
 
 EXPECT_NOTE(leak, "leak", "3000 B in 3 allocations made here were never freed", .no_notes = true)

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "cuda/releases.h"
 #include "cuda/rules/memory-rules.h"
 
 GC_RULE(invalid_tensor_map) = {
@@ -41,9 +42,10 @@ static unsigned alignment_for(const struct gc_tensor_map *map)
 static char *flaw_in_dimension(const struct gc_tensor_map *map, unsigned i)
 {
 	bool has_stride = map->strides && i + 1 < map->rank;
+	int size_bits = gc_driver_has(GC_HAS_31_BIT_TENSOR_MAPS) ? 31 : 32;
 
-	if (map->sizes && map->sizes[i] - 1 > UINT32_MAX)
-		return gc_format("globalDim[%u] = %" PRIu64 " is not from 1 to 2^32", i, map->sizes[i]);
+	if (map->sizes && (map->sizes[i] - 1) >> size_bits)
+		return gc_format("globalDim[%u] = %" PRIu64 " is not from 1 to 2^%d", i, map->sizes[i], size_bits);
 	if (has_stride && map->strides[i] % alignment_for(map))
 		return gc_format("globalStrides[%u] = %" PRIu64 " is not a multiple of %u", i, map->strides[i],
 				 alignment_for(map));

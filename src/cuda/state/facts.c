@@ -6,6 +6,7 @@
 #include "base/lock.h"
 #include "base/memory.h"
 #include "cuda/callers.h"
+#include "cuda/releases.h"
 #include "cuda/state/function.h"
 #include "cuda/state/module.h"
 #include "image/catalog.h"
@@ -132,6 +133,17 @@ void gc_visit_ptx(const struct gc_function *function, unsigned sm, gc_kernel_vis
 		gc_catalog_visit(source->object.entry.serial, &code, true, function->name, visit, argument);
 }
 
+/* Older drivers give a Tegra GPU no cubin but its own. The target's driver is taken to be as new as this one. */
+static bool has_code_for(const struct gc_image *image, unsigned sm)
+{
+	struct gc_code code;
+
+	if (!gc_image_code_for(image, sm, 0, &code))
+		return false;
+	return !gc_is_tegra(sm) || gc_is_tegra(code.sm) || gc_driver_has(GC_HAS_DESKTOP_CUBINS_ON_TEGRA) ||
+	       gc_image_code_for(image, sm, GC_CODE_PTX, &code);
+}
+
 static uint64_t targets_without_code(const struct gc_code_module *source)
 {
 	struct gc_image image = gc_options.targets.count ? gc_image_of(source) : (struct gc_image){ 0 };
@@ -141,7 +153,7 @@ static uint64_t targets_without_code(const struct gc_code_module *source)
 	uint64_t missing = 0;
 
 	for (size_t i = 0; readable && i < gc_options.targets.count; i++)
-		missing |= (uint64_t)!gc_image_code_for(&image, gc_options.targets.items[i]->sm, 0, &code) << i;
+		missing |= (uint64_t)!has_code_for(&image, gc_options.targets.items[i]->sm) << i;
 	return missing;
 }
 
