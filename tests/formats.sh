@@ -134,6 +134,19 @@ test_unclear_outputs_are_refused() {
 	[ "$(echo *)" = 'err out' ]
 }
 
+test_notes_are_results_only_where_they_fail() {
+	local as_note=(--rules out-of-bounds=note --output run.sarif --output run.xml --output run.json)
+	compile callers "$SUPPORT/callers.c"
+	exits 0 "$GPUCHECK" run "${as_note[@]}" -- ./callers upper
+	jq -e 'any(.findings[]; .rule == "out-of-bounds")' run.json
+	jq -e '.runs[0].results == []' run.sarif
+	grep 'tests="1" failures="0"' run.xml
+	[ "$(grep -c '<testcase' run.xml)" = 1 ]
+	exits 86 "$GPUCHECK" run --fail-on note "${as_note[@]}" -- ./callers upper
+	jq -e 'any(.runs[0].results[]; .ruleId == "out-of-bounds" and .level == "note")' run.sarif
+	grep '<failure type="out-of-bounds"' run.xml
+}
+
 test_junit_names_are_unique() {
 	compile callers "$SUPPORT/callers.c"
 	exits 86 "$GPUCHECK" run --output run.xml -- ./callers upper lower

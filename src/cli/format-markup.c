@@ -79,16 +79,20 @@ static void print_test_case(FILE *out, const struct gc_merged *merged, const jso
 void gc_write_junit(FILE *out, const struct gc_merged *merged)
 {
 	json_object *taken = json_object_new_object();
+	size_t cases = 1; /* for the coverage */
 	size_t failures = 0;
 
-	GC_JSON_FOREACH(finding, merged->findings)
+	GC_JSON_FOREACH(finding, merged->findings) {
+		cases += !gc_is_context(finding);
 		failures += gc_fails(finding);
+	}
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
 		"<testsuite name=\"gpucheck\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\">\n",
-		gc_json_length(merged->findings) + 1, failures, gc_merged_trouble(merged) != NULL);
+		cases, failures, gc_merged_trouble(merged) != NULL);
 	GC_JSON_FOREACH(finding, merged->findings)
-		print_test_case(out, merged, finding, taken);
+		if (!gc_is_context(finding))
+			print_test_case(out, merged, finding, taken);
 	json_object_put(taken);
 	fputs("<testcase classname=\"gpucheck\" name=\"coverage\">", out);
 	if (gc_merged_trouble(merged)) {

@@ -173,7 +173,8 @@ void gc_write_sarif(FILE *out, const struct gc_merged *merged)
 
 	json_object *results = array_in(run, "results");
 	GC_JSON_FOREACH(finding, merged->findings)
-		gc_json_push(results, result_of(merged, finding, fingerprints));
+		if (!gc_is_context(finding))
+			gc_json_push(results, result_of(merged, finding, fingerprints));
 	gc_json_print(out, root, 0);
 	fputc('\n', out);
 	json_object_put(fingerprints);
