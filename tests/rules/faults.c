@@ -54,6 +54,53 @@ EXPECT_REPORT(untyped_host_pointer_among_good_launches_seen_by_another_thread, R
 	in_thread(synchronize_twice);
 }
 
+static void blames_no_kernel(const struct outcome *outcome)
+{
+	CHECK(!*text_at(outcome->finding, "/kernel"));
+	CHECK(!strstr(text_at(outcome->finding, "/message"), "likeliest"));
+}
+
+/* The fault comes from a launch that gpucheck does not see, so none of those that it has seen has a real clue. */
+static void fault_unseen(void)
+{
+	OK(UNSEEN(cuLaunchKernel)(function_named("untyped_fill"), 1, 1, 1, 32, 1, 1, 0, NULL,
+				  (void *[]){ &(CUdeviceptr){ 0 }, &(int){ 0 } }, NULL));
+	synchronize_twice();
+}
+
+EXPECT_REPORT(own_kernels_come_before_a_frameworks, RULE,
+	      "nothing shows which launch caused it. Since the last synchronization: fill(float*, int); ",
+	      .related = "the first of these", .verify = blames_no_kernel, .simulated_only = true)
+{
+	CUdeviceptr good = prepare();
+	CUfunction frameworks =
+		function_in("flow.ptx", "_ZN2at6native29vectorized_elementwise_kernelILi4EiSt5arrayIPcLm2EEEEviT0_T1_");
+
+	OK(launch_on(NULL, "_Z4fillPfi", good));
+	OK(LAUNCH(frameworks, ARGUMENTS(&(int){ 0 }, &(int){ 0 }, (CUdeviceptr[]){ good, 0 })));
+	fault_unseen();
+}
+
+EXPECT_REPORT(null_for_a_hidden_parameter_is_no_clue, RULE, "synchronization: fill(float*, int); marked",
+	      .verify = blames_no_kernel, .simulated_only = true)
+{
+	CUdeviceptr good = prepare();
+
+	OK(LAUNCH(function_in("basic-sm_90.cubin", "marked"), ARGUMENTS(&(CUdeviceptr){ 0 }, &(int){ 0 })));
+	OK(launch_on(NULL, "_Z4fillPfi", good));
+	fault_unseen();
+}
+
+EXPECT_REPORT(null_that_is_followed_is_stated_and_no_more, RULE, "argument 0 (float*) is NULL; untyped_fill",
+	      .verify = blames_no_kernel, .simulated_only = true)
+{
+	CUdeviceptr good = prepare();
+
+	OK(launch_on(NULL, "_Z4fillPfi", 0));
+	OK(launch_on(NULL, "untyped_fill", good));
+	synchronize_twice();
+}
+
 EXPECT_REPORT(arg_freed, RULE, "allocation of GPU 0 that was freed", .related = "freed here")
 {
 	prepare();

@@ -1,4 +1,4 @@
-/* After a sticky error, works out which launch is likeliest to have caused it. */
+/* After a sticky error, says what is known of the launches that may have caused it. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,8 +17,10 @@ GC_RULE(kernel_fault) = {
 	.summary = "a kernel faulted: an illegal or misaligned address, a trap, an assert or the like",
 	.explanation =
 		"The error surfaces at whichever call comes next, and from then on at all. It is reported once, with "
-		"the launches since the last clean synchronization. The first is the likeliest culprit, judged "
-		"by where its arguments point; gpucheck does not see inside kernels.",
+		"the launches since the last clean synchronization. One is called the likeliest only if it was given "
+		"memory "
+		"that it cannot use, or is nothing but a trap. Otherwise the program's own kernels are listed first, "
+		"for gpucheck does not see inside kernels.",
 	.fix = "Run with GPUCHECK_SYNC=1 for the exact launch and its stack, or under compute-sanitizer for the line "
 	       "in the kernel.",
 	.example = "kernel<<<blocks, 256>>>(NULL, n); // a later call fails with an illegal address\n"
@@ -27,7 +29,7 @@ GC_RULE(kernel_fault) = {
 
 enum { LISTED_LAUNCHES = 8, BRIEF_NAME_LENGTH = 80 };
 
-/* How much a clue points to its launch. */
+/* How much a clue points to its launch. Correct launches have those below BAD_WORD too. */
 enum weight { NO_CLUE, NULL_POINTER, STRUCT_WORD, ODD_ADDRESS, BAD_WORD, BAD_POINTER };
 
 struct suspect {
@@ -40,6 +42,7 @@ struct suspect {
 	struct gc_slot slot;
 	struct gc_place place;
 	bool bare_trap;
+	bool is_foreign; /* a library's or a framework's kernel */
 };
 
 struct lineup {
@@ -88,19 +91,41 @@ static struct lineup gather(const struct gc_thread *only)
 	return lineup;
 }
 
-static enum weight weigh_word(const struct suspect *suspect, const struct gc_place *place, bool is_pointer,
+static bool is_foreign(const struct gc_function *function)
+{
+	/* What CuPy and torch.compile generate. */
+	static const char *const generated[] = { "cupy_*", "triton_???_fused*", "triton_", NULL };
+
+	return !gc_is_programs_own(function->signature) || gc_matches_any(generated, function->name);
+}
+
+/* Compilers such as Triton add parameters of their own, and frameworks pass NULL for what is optional. */
+static bool may_follow_null(const struct suspect *suspect, struct gc_slot slot)
+{
+	const char *name = suspect->function->name;
+
+	return !suspect->is_foreign &&
+	       (slot.manner & (GC_AT_START | GC_AT_OFFSET) || (name && gc_starts_with(name, "_Z")));
+}
+
+static enum weight weigh_word(const struct suspect *suspect, const struct gc_place *place, struct gc_slot slot,
 			      CUresult fault)
 {
 	const struct gc_block *block = place->block;
+	bool is_pointer = slot.manner & GC_IS_POINTER;
 
-	if (fault == CUDA_ERROR_MISALIGNED_ADDRESS)
-		return place->verdict == GC_ADDRESS_LIVE && place->address % 16 ?
-			       ODD_ADDRESS + (place->address % 4 != 0) :
-			       NO_CLUE;
+	if (slot.manner & GC_UNTOUCHED && !suspect->function->signature->polls)
+		return NO_CLUE;
+	if (fault == CUDA_ERROR_MISALIGNED_ADDRESS && place->verdict == GC_ADDRESS_LIVE && place->address % 16)
+		return place->address & slot.misalignment ? BAD_POINTER :
+		       place->address % 4		  ? ODD_ADDRESS :
+							    STRUCT_WORD;
 	if (fault != CUDA_ERROR_ILLEGAL_ADDRESS || place->verdict == GC_ADDRESS_LIVE)
 		return NO_CLUE;
+	if (!place->address)
+		return is_pointer && may_follow_null(suspect, slot) ? NULL_POINTER : NO_CLUE;
 	if (place->verdict == GC_ADDRESS_NOWHERE)
-		return !is_pointer ? NO_CLUE : place->address ? ODD_ADDRESS : NULL_POINTER;
+		return is_pointer ? ODD_ADDRESS : NO_CLUE;
 	if ((place->verdict == GC_ADDRESS_PAGEABLE && suspect->device->reads_pageable) ||
 	    gc_is_end_pointer(place->address) ||
 	    (block && gc_is_freed(block) &&
@@ -114,12 +139,16 @@ static void examine_kernel(struct suspect *suspect, CUresult fault)
 	const struct gc_function *function = suspect->function = (const struct gc_function *)suspect->launch.object;
 	const struct gc_signature *signature = function->signature;
 
+	suspect->is_foreign = is_foreign(function);
 	for (size_t i = 0; i < gc_min(signature->slot_count, GC_HISTORY_WORDS); i++) {
 		struct gc_place place = gc_place_of(suspect->launch.words[i], suspect->device);
-		enum weight weight = weigh_word(suspect, &place, signature->slots[i].manner & GC_IS_POINTER, fault);
+		enum weight weight = weigh_word(suspect, &place, signature->slots[i], fault);
 
+		/* A library's words are full of stale addresses and of the host's. */
 		if (signature->slots[i].manner & GC_IN_STRUCT || signature->from_nvidia)
-			weight = gc_min(weight, STRUCT_WORD);
+			weight = gc_min(weight, suspect->is_foreign && !(signature->slots[i].manner & GC_IS_POINTER) ?
+							NO_CLUE :
+							STRUCT_WORD);
 		if (weight <= suspect->weight)
 			continue;
 		suspect->weight = weight;
@@ -157,11 +186,18 @@ static void examine_graph(struct suspect *suspect)
 	}
 }
 
+static bool stands_out(const struct suspect *suspect)
+{
+	return suspect->weight >= BAD_WORD;
+}
+
 static int likeliest_first(const void *a, const void *b)
 {
 	const struct suspect *first = a;
 	const struct suspect *second = b;
 
+	if (!stands_out(first) && !stands_out(second) && first->is_foreign != second->is_foreign)
+		return first->is_foreign - second->is_foreign;
 	return first->weight != second->weight ? (int)second->weight - (int)first->weight :
 						 (int)first->age - (int)second->age;
 }
@@ -199,22 +235,30 @@ static void say_clue(struct gc_finding *finding, const struct suspect *suspect, 
 		gc_say(finding, ", out of reach of GPU %d", suspect->device->ordinal);
 }
 
+static bool singles_out_first(const struct lineup *lineup)
+{
+	return lineup->count == 1 || (lineup->count && stands_out(lineup->suspects));
+}
+
 static void say_lineup(struct gc_finding *finding, const struct lineup *lineup, CUresult fault, bool exact)
 {
 	const struct suspect *first = lineup->suspects;
+	bool is_singled_out = singles_out_first(lineup);
 
-	if (exact || lineup->count == 1)
+	if (lineup->count == 1)
 		gc_say(finding, exact ? " from " : " after the only launch since the last synchronization, ");
 	else
-		gc_say(finding, first->weight ? "; the likeliest launch is " :
-						"; no argument stands out, and the last launch was ");
-	say_name(finding, first, false);
+		gc_say(finding, is_singled_out ?
+					"; the likeliest launch is " :
+					"; nothing shows which launch caused it. Since the last synchronization: ");
+	say_name(finding, first, !is_singled_out);
 	if (first->weight && first->function)
 		say_clue(finding, first, fault);
 	gc_relate(finding, first->recorded, "the node was recorded here");
-	gc_relate(finding, exact ? NULL : first->launch.stack, "it was launched here");
+	gc_relate(finding, exact ? NULL : first->launch.stack, "%s was launched here",
+		  is_singled_out ? "it" : "the first of these");
 	for (size_t i = 1; i < gc_min(lineup->count, LISTED_LAUNCHES); i++) {
-		gc_say(finding, i == 1 ? ". Also since the last synchronization: " : "; ");
+		gc_say(finding, i == 1 && is_singled_out ? ". Also since the last synchronization: " : "; ");
 		say_name(finding, &first[i], true);
 	}
 	if (lineup->count > LISTED_LAUNCHES)
@@ -224,7 +268,8 @@ static void say_lineup(struct gc_finding *finding, const struct lineup *lineup, 
 static void report(struct gc_call *call, const struct lineup *lineup, CUresult fault, bool exact)
 {
 	const struct suspect *first = lineup->suspects;
-	struct gc_kernel_subject subject = { first && first->function ? first->function->name : NULL,
+	struct gc_kernel_subject subject = { singles_out_first(lineup) && first->function ? first->function->name :
+											    NULL,
 					     first ? first->device : NULL };
 
 	gc_set_kernel_subject(call, &subject);
