@@ -1,7 +1,9 @@
 #include "cuda/callers.h"
 
 #include "base/lock.h"
+#include "base/memory.h"
 #include "base/module.h"
+#include "report/frame-table.h"
 #include "report/frames.h"
 
 static uintptr_t runtime_biases[256];
@@ -65,12 +67,28 @@ bool gc_is_runtime(uintptr_t pc)
 	return gc_holds_runtime(pc) && (gc_is_nvidia_library(pc) || !gc_is_named_program_code(pc));
 }
 
-bool gc_made_by_nvidia_library(const struct gc_stack *stack)
+/* 0 for none. */
+static uintptr_t caller_of_runtime(const struct gc_stack *stack)
 {
 	for (size_t i = 0; stack && i < stack->depth; i++)
 		if (!gc_is_shared_runtime(stack->pcs[i]))
-			return gc_is_nvidia_library(stack->pcs[i]);
-	return false;
+			return stack->pcs[i];
+	return 0;
+}
+
+bool gc_made_by_nvidia_library(const struct gc_stack *stack)
+{
+	uintptr_t caller = caller_of_runtime(stack);
+
+	return caller && gc_is_nvidia_library(caller);
+}
+
+bool gc_made_by_foreign_code(const struct gc_stack *stack)
+{
+	struct gc_module module;
+	GC_AUTOFREE char *path = gc_module_at(caller_of_runtime(stack), &module) ? gc_module_path(&module) : NULL;
+
+	return gc_made_by_nvidia_library(stack) || (path && gc_is_foreign_module(path));
 }
 
 /* Only symbols could show where a static runtime ends, and those are not read for a correct program. */

@@ -12,6 +12,8 @@ GC_COLD bool gc_is_runtime(uintptr_t pc);
 bool gc_holds_runtime(uintptr_t pc);
 /* Whether the innermost frame outside a shared cudart is in cuBLAS, cuDNN, NCCL or the like. */
 bool gc_made_by_nvidia_library(const struct gc_stack *stack);
+/* The same, or in a framework, an installed Python package or one of the system's libraries. */
+bool gc_made_by_foreign_code(const struct gc_stack *stack);
 /* How many of a stack's frames it takes to get past the runtime and NVIDIA's libraries, and a little further. */
 size_t gc_depth_to_program(const struct gc_stack *stack);
 bool gc_is_nvidia_library(uintptr_t address);

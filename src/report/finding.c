@@ -223,7 +223,10 @@ static json_object *finding_json(struct gc_finding *finding)
 	gc_json_set(json, "data", finding->data);
 	finding->data = NULL;
 	gc_json_set(json, "stack", gc_stack_json(finding->stack, finding->kernel));
-	gc_json_set(json, "python_stack", finding->is_here ? gc_python_stack_json() : NULL);
+	if (finding->is_here)
+		gc_json_set(json, "python_stack", gc_python_stack_json());
+	else if (finding->stack && finding->stack->python)
+		gc_json_set(json, "python_stack", gc_python_lines_json(finding->stack));
 	if (finding->origin)
 		gc_json_set(json, "origin_stack", gc_stack_json(finding->origin, finding->kernel));
 	if (finding->origin && finding->origin->python)

@@ -39,7 +39,7 @@ bool gc_is_foreign_path(const char *path)
 	return gc_matches_any(foreign_paths, path);
 }
 
-static bool is_foreign_module(const char *path)
+bool gc_is_foreign_module(const char *path)
 {
 	return gc_is_foreign_path(path) || gc_matches_any(foreign_modules, gc_base_name(path));
 }
@@ -56,7 +56,7 @@ static bool is_own(const json_object *frame)
 	const char *module = gc_json_get_text(frame, "module");
 
 	return gc_frame_path(frame) && !gc_is_foreign_path(gc_json_get_text(frame, "file")) &&
-	       !(module && is_foreign_module(module));
+	       !(module && gc_is_foreign_module(module));
 }
 
 static uint64_t hash_member(uint64_t hash, const json_object *frame, const char *key)

@@ -24,6 +24,8 @@ struct gc_shared_frame *gc_shared_frame(json_object *frame);
 
 /* Whether this file, which may be NULL, is the system's or a framework's. Any thread may ask. */
 bool gc_is_foreign_path(const char *path);
+/* The same for a program or a shared object, which its name may also give away. */
+bool gc_is_foreign_module(const char *path);
 /* Whether a member of this name is an array of frames. */
 bool gc_is_stack_name(const char *key);
 /* Its source file, or else its module, or NULL. */

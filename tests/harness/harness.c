@@ -106,11 +106,7 @@ static bool has_related(json_object *finding, const char *title)
 
 static bool is_unwanted(const struct test_case *test, json_object *finding)
 {
-	/* Most cases run nothing on the GPU. */
-	bool idle = strcmp(text_at(finding, "/rule"), "idle-context") == 0 &&
-		    !(test->rule && strcmp(test->rule, "idle-context") == 0);
-
-	return strcmp(text_at(finding, "/severity"), "note") != 0 || (test->no_notes && !idle);
+	return strcmp(text_at(finding, "/severity"), "note") != 0 || test->no_notes;
 }
 
 static void pick_finding(const struct test_case *test, struct outcome *outcome)

@@ -1,4 +1,4 @@
-/* Copies, fills, frees, and what is left at exit. */
+/* Copies, fills and frees. */
 #include <gpucheck.h>
 #include <sys/mman.h>
 
@@ -441,27 +441,6 @@ EXPECT_NOTE(allocation_fails_and_is_retried, "driver-error", "CUDA_ERROR_OUT_OF_
 	use_gpu(0);
 	FAILS(OUT_OF_MEMORY, cuMemAlloc(&address, (size_t)1 << 44));
 	OK(cuMemFree(allocate(1000)));
-}
-
-EXPECT_NOTE(leak, "leak", "3000 B in 3 allocations made here were never freed", .no_notes = true)
-{
-	for (int i = 0; i < 3; i++)
-		OK(cuMemsetD8(device(1000), 0, 8));
-}
-
-EXPECT_SILENCE(slab_of_a_sub_allocator_is_no_leak, .no_notes = true)
-{
-	CUdeviceptr slab = device(1 << 20);
-
-	use_on(NULL, slab);
-	use_on(NULL, slab + 512);
-}
-
-EXPECT_NOTE(idle_context, "idle-context", "on GPU 0, where this process ran nothing", .no_notes = true)
-{
-	use_gpu(0);
-	use_gpu(1);
-	use_on(NULL, 0);
 }
 
 EXPECT_SILENCE(pool_blocks_go_with_their_registration)

@@ -1,4 +1,5 @@
 /* Memory that comes and goes in whole allocations. */
+#include "cuda/callers.h"
 #include "cuda/devices/viewers.h"
 #include "cuda/memory/allocations.h"
 #include "cuda/memory/peers.h"
@@ -166,12 +167,16 @@ static void add_stream_ordered(struct gc_call *call, struct gc_range range, stru
 		GC_DRIVER(cuDeviceGetMemPool)(&handle, device);
 
 	struct gc_memory_pool *pool = gc_memory_pool_get(handle);
+	struct gc_origin origin = gc_origin_of(call, false);
+	/* Too frequent for a whole stack. */
+	if (!origin.stack)
+		origin.stack = gc_stack_top(call->frame, gc_depth_to_program);
 	gc_allocation_add((struct gc_new_block){
 		.range = range,
 		.kind = GC_MEMORY_STREAM_ORDERED,
 		.device = (int8_t)(given && pool ? pool->device - 1 : device),
 		.owner = pool ? &pool->object : NULL,
-		.allocated = gc_origin_of(call, false),
+		.allocated = origin,
 		.ready = gc_order_stamp(stream->lane),
 	});
 }

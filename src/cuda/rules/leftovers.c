@@ -13,7 +13,8 @@ GC_RULE(leak) = {
 	.summary = "memory was still allocated at exit",
 	.explanation =
 		"The ten call stacks that hold the most are listed. Memory that was used through interior pointers "
-		"is taken for a sub-allocator's and left out, as is that of NVIDIA's libraries.",
+		"is taken for a sub-allocator's and left out, as is what NVIDIA's libraries, frameworks and installed "
+		"Python packages allocate, for they keep caches.",
 	.fix = "Free it, if the program is to run for long or to allocate there again.",
 	.example = "for (;;) { cudaMalloc(&data, size); step(data); }                 // grows\n"
 		   "for (;;) { cudaMalloc(&data, size); step(data); cudaFree(data); } // fixed",
@@ -22,7 +23,7 @@ GC_RULE(leak) = {
 GC_RULE(idle_context) = {
 	.id = "idle-context",
 	.severity = GC_NOTE,
-	.summary = "a context was opened on a GPU where the process ran nothing",
+	.summary = "a process that works on one GPU opened a context on another, where it ran nothing",
 	.explanation =
 		"Each context takes hundreds of megabytes. When every rank of a job opens one on GPU 0, by calling "
 		"CUDA before choosing its device or from a helper thread, rank 0 runs out of memory.",
@@ -100,7 +101,7 @@ static void check_leaks(void)
 	if (count)
 		qsort(leaks, count, sizeof(*leaks), larger_first);
 	for (size_t i = 0, listed = 0; i < count && listed < LISTED_LEAKS; i++) {
-		if (gc_made_by_nvidia_library(leaks[i].origin.stack))
+		if (gc_made_by_foreign_code(leaks[i].origin.stack))
 			continue;
 		report_leak(&leaks[i]);
 		listed++;
@@ -119,12 +120,21 @@ static void report_idle(const struct gc_device *device)
 	gc_submit(finding);
 }
 
+static void check_idle_contexts(void)
+{
+	bool has_worked = false;
+
+	for (const struct gc_device *device = NULL; (device = gc_device_next(device));)
+		has_worked |= gc_load(device->used);
+	for (const struct gc_device *device = NULL; has_worked && (device = gc_device_next(device));)
+		if (device->opened.api && !gc_load(device->used))
+			report_idle(device);
+}
+
 void gc_check_leftovers(void)
 {
 	if (gc_would_be_seen(&gc_rule_leak))
 		check_leaks();
-	for (const struct gc_device *device = NULL;
-	     gc_would_be_seen(&gc_rule_idle_context) && (device = gc_device_next(device));)
-		if (device->opened.api && !gc_load(device->used))
-			report_idle(device);
+	if (gc_would_be_seen(&gc_rule_idle_context))
+		check_idle_contexts();
 }
