@@ -99,7 +99,7 @@ checker_sources = $(base_sources) $(image_sources) $(report_sources) $(preload_s
 
 lib_libgpucheck_so_SOURCES = $(checker_sources) $(hook_sources) $(device_sources) $(runtime_sources) \
 	src/preload/allocator.c src/preload/atfork.c src/preload/constructor.c src/preload/dlsym-entry.S src/preload/exec.c \
-	src/preload/redirect.c src/preload/sanitizers.c src/preload/unfollowed.c src/preload/unfollowed.h
+	src/preload/exit.c src/preload/redirect.c src/preload/sanitizers.c src/preload/unfollowed.c src/preload/unfollowed.h
 nodist_lib_libgpucheck_so_SOURCES = $(wrapper_sources)
 wrapper_sources = generated/devices.c generated/tables.c generated/wrappers.c
 if HAVE_OPENCL

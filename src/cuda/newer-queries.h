@@ -31,7 +31,9 @@ typedef void (*PFN_cuKernelGetLibrary_v12050)(void);
 #endif
 
 #if CUDA_VERSION < 12090
+CUresult cuLogsCurrent(unsigned *iterator, unsigned flags);
 CUresult cuLogsDumpToMemory(unsigned *iterator, char *buffer, size_t *size, unsigned flags);
+typedef void (*PFN_cuLogsCurrent_v12090)(void);
 typedef void (*PFN_cuLogsDumpToMemory_v12090)(void);
 #endif
 

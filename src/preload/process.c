@@ -28,9 +28,25 @@ void gc_process_at_exit(void (*check)(void))
 	final_check = check;
 }
 
+static void (*_Atomic failure_check)(int status);
+
+void gc_process_at_failure(void (*check)(int status))
+{
+	failure_check = check;
+}
+
+void gc_process_ends_with(int status)
+{
+	void (*check)(int) = atomic_load(&failure_check);
+
+	if (check && status & 0xff && !gc_locks_held)
+		check(status & 0xff);
+}
+
 static void restart_in_child(void)
 {
 	final_check = NULL;
+	failure_check = NULL;
 	gc_unlock_all_in_child();
 	gc_stderr_restart();
 	gc_threads_restart();
@@ -60,6 +76,7 @@ static void finish(int status, void *unused)
 {
 	void (*check)(void) = atomic_load(&final_check);
 
+	gc_process_ends_with(status);
 	if (check && !gc_locks_held)
 		check();
 	if (!gc_locks_held)

@@ -1,5 +1,6 @@
 /* What every call goes through, and the calls that work before cuInit. */
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -7,6 +8,7 @@
 
 _Thread_local bool sim_per_thread_default;
 static _Thread_local bool in_callback;
+static _Thread_local const char *call_name;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool initialized;
 static bool forked;
@@ -20,13 +22,26 @@ CUresult sim_enter(const char *name, bool per_thread)
 {
 	pthread_mutex_lock(&lock);
 	sim_per_thread_default = per_thread;
+	call_name = name;
 	if ((initialized && !in_callback) || !needs_initialization(name))
 		return CUDA_SUCCESS;
 	return initialized ? CUDA_ERROR_NOT_PERMITTED : CUDA_ERROR_NOT_INITIALIZED;
 }
 
+static void log_failure(CUresult result)
+{
+	const char *name = NULL;
+	char text[200];
+
+	sim_cuGetErrorName(result, &name);
+	snprintf(text, sizeof(text), "Returning %d (%s) from %s", result, name ? name : "", call_name);
+	sim_log(text);
+}
+
 CUresult sim_leave(CUresult result)
 {
+	if (result != CUDA_SUCCESS)
+		log_failure(result);
 	pthread_mutex_unlock(&lock);
 	return result;
 }

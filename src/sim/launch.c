@@ -94,7 +94,10 @@ static CUresult apply_attribute(struct request *request, const CUlaunchAttribute
 #endif
 	default:
 		/* The next few are taken for hints of a later release. */
-		return attribute->id < (int)SIM_NODE_ATTRIBUTES ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+		if (attribute->id < (int)SIM_NODE_ATTRIBUTES)
+			return CUDA_SUCCESS;
+		sim_log("Unknown launch attribute");
+		return CUDA_ERROR_INVALID_VALUE;
 	}
 }
 

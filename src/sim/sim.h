@@ -182,6 +182,9 @@ CUresult sim_leave(CUresult result);
 /* Runs the program's code without the lock, refusing its calls as the driver does. */
 void sim_call_back(void (*function)(void *), void *argument);
 
+/* log.c */
+void sim_log(const char *text);
+
 /* object.c */
 /* Zeroed. Ends the process for lack of memory. */
 void *sim_allocate(size_t size);

@@ -17,7 +17,7 @@ test_exports_every_declared_entry_point() {
 
 test_exports_nothing_else_and_no_versions() {
 	exported "$PRELOAD" | lacks -vE \
-		'^(c[lu][A-Z]\w+|(__)?cudaLaunch\w+|cupti\w+|gpucheck_\w+|_ZN3c10\w+|dlsym|dlclose|dup[23]|freopen(64)?|f?exec\w+|posix_spawnp?|popen|system|__register_atfork|__asan_default_options|__tsan_default_suppressions)$'
+		'^(c[lu][A-Z]\w+|(__)?cudaLaunch\w+|cupti\w+|gpucheck_\w+|_ZN3c10\w+|_[eE]xit|dlsym|dlclose|dup[23]|freopen(64)?|f?exec\w+|posix_spawnp?|popen|system|__register_atfork|__asan_default_options|__tsan_default_suppressions)$'
 }
 
 test_needs_only_glibc() {

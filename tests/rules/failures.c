@@ -1,5 +1,8 @@
 /* Calls that fail because of where they are made, or of what an image holds. */
+#include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "harness/gpu.h"
 
@@ -109,6 +112,42 @@ EXPECT_NOTE(forked_child_only_probes, "fork-after-init", "cuInit fails")
 	in_child(probe);
 }
 
+static void fail_in_child(void (*first)(void), void (*leave)(int status))
+{
+	int status;
+
+	use_gpu(0);
+	if (fork() == 0) {
+		first();
+		leave(3);
+	}
+	CHECK(wait(&status) > 0 && WEXITSTATUS(status) == 3);
+}
+
+EXPECT_REPORT(forked_child_probes_and_fails, "fork-after-init", "it then exits with status 3")
+{
+	fail_in_child(probe, exit);
+}
+
+EXPECT_REPORT(forked_child_probes_and_fails_without_exit_handlers, "fork-after-init", "it then exits with status 3")
+{
+	fail_in_child(probe, _exit);
+}
+
+EXPECT_REPORT(forked_child_that_works_and_fails_is_one_error, "fork-after-init", "cuStreamCreate fails because")
+{
+	fail_in_child(work, _Exit);
+}
+
+static void leave_cuda_alone(void)
+{
+}
+
+EXPECT_SILENCE(forked_child_fails_for_another_reason, .no_notes = true)
+{
+	fail_in_child(leave_cuda_alone, _exit);
+}
+
 EXPECT_SILENCE(fork_before_init, .no_notes = true)
 {
 	int version;
@@ -120,7 +159,37 @@ EXPECT_SILENCE(fork_before_init, .no_notes = true)
 
 static void quotes_the_log(const struct outcome *outcome)
 {
-	CHECK(!on_real_driver() || strstr(text_at(outcome->finding, "/message"), "the driver says: "));
+	CHECK(strstr(text_at(outcome->finding, "/message"), "the driver says: "));
+}
+
+static void quotes_nothing(const struct outcome *outcome)
+{
+	CHECK(!strstr(text_at(outcome->finding, "/message"), "the driver says"));
+}
+
+/* The load succeeds, but leaves a line in the log. The failure leaves no reason. */
+static void fail_after_a_load(CUresult (*load)(CUlibrary *, const char *, CUjit_option *, void **, unsigned,
+					       CUlibraryOption *, void **, unsigned),
+			      useconds_t pause)
+{
+	CUlibrary library;
+
+	use_h100();
+	OK(load(&library, image_path("basic-sm_80.fatbin"), NULL, NULL, 0, NULL, NULL, 0));
+	usleep(pause);
+	FAILS(INVALID_VALUE, cuMemAlloc(NULL, 1));
+}
+
+EXPECT_NOTE(log_of_a_load_just_before, "driver-error", "cuMemAlloc failed", .verify = quotes_nothing,
+	    .simulated_only = true)
+{
+	fail_after_a_load(cuLibraryLoadFromFile, 0);
+}
+
+EXPECT_NOTE(log_of_an_unseen_call_long_before, "driver-error", "cuMemAlloc failed", .verify = quotes_nothing,
+	    .simulated_only = true)
+{
+	fail_after_a_load(UNSEEN(cuLibraryLoadFromFile), 10000);
 }
 
 EXPECT_NOTE(other_failure, "driver-error", "cuLaunchKernelEx failed with CUDA_ERROR_INVALID_VALUE",

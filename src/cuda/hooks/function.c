@@ -1,5 +1,6 @@
 #include "cuda/state/function.h"
 
+#include "cuda/driver-log.h"
 #include "cuda/rules/launch-rules.h"
 
 static void get_by_name(struct gc_call *call, enum gc_kind kind, void *handle_address, struct gc_object *source,
@@ -7,6 +8,7 @@ static void get_by_name(struct gc_call *call, enum gc_kind kind, void *handle_ad
 {
 	if (gc_forward(call)) {
 		gc_function_obtained(call, kind, *(void **)handle_address, source, name);
+		gc_driver_log_skip();
 		return;
 	}
 	gc_check_missing_name(call, source, name);

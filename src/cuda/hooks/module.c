@@ -1,13 +1,16 @@
 #include "cuda/state/module.h"
 
+#include "cuda/driver-log.h"
 #include "cuda/rules/launch-rules.h"
 
 static void load(struct gc_call *call, enum gc_kind kind, void *handle_address, const void *address, const char *path)
 {
-	if (gc_forward(call))
-		gc_module_loaded_from(call, kind, *(void **)handle_address, address, path);
-	else
+	if (!gc_forward(call)) {
 		gc_check_failed_load(call, address, path);
+		return;
+	}
+	gc_module_loaded_from(call, kind, *(void **)handle_address, address, path);
+	gc_driver_log_skip();
 }
 
 void hook_cuModuleLoad(struct gc_call *call, const struct cuModuleLoad_args *args)

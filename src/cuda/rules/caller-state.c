@@ -36,7 +36,7 @@ GC_RULE(fork_after_init) = {
 	.summary = "a child uses CUDA after its parent initialized it and forked",
 	.explanation =
 		"CUDA does not survive fork: every call in the child fails, often as if there were no GPU. A child "
-		"that only probes or cleans up gets a note.",
+		"that only probes or cleans up gets a note, unless its cuInit fails and it then exits with a failure.",
 	.fix = "Start the child with exec (Python: the spawn or forkserver method), or fork before the first CUDA "
 	       "call.",
 	.example = "cuInit(0); if (fork() == 0) work();        // the child has no GPU\n"
@@ -54,6 +54,33 @@ void gc_cuda_initialized(struct gc_call *call)
 		initialization = gc_origin_of(call, true);
 }
 
+/* `status` is what the child exits with, or 0 if it goes on. `finding` may be NULL. */
+static void report_fork(struct gc_finding *finding, const char *api, int status)
+{
+	if (!finding)
+		return;
+	gc_say(finding, "%s fails because this process was forked after process %d had initialized CUDA", api,
+	       initializing_process);
+	if (status)
+		gc_say(finding, ", and it then exits with status %d", status);
+	gc_datum(finding, "parent", initializing_process);
+	gc_relate(finding, initialization.stack, "the parent initialized CUDA here");
+	gc_submit(finding);
+}
+
+/* By their process ids, since a child inherits these. */
+static _Atomic pid_t child_that_tried_to_initialize;
+static _Atomic pid_t child_with_an_error;
+static const struct gc_stack *_Atomic failed_initialization;
+
+static void check_failed_child(int status)
+{
+	struct gc_check check = { .api = "cuInit" };
+
+	if (child_that_tried_to_initialize == getpid() && atomic_exchange(&child_with_an_error, getpid()) != getpid())
+		report_fork(gc_find_at(&check, &gc_rule_fork_after_init, failed_initialization), check.api, status);
+}
+
 bool gc_check_forked_child(struct gc_call *call)
 {
 	if (call->result != CUDA_ERROR_NOT_INITIALIZED || !initializing_process || initializing_process == getpid())
@@ -61,16 +88,17 @@ bool gc_check_forked_child(struct gc_call *call)
 	if (gc_process_exiting())
 		return true;
 
-	bool harmless = call->api->probe || call->api->releases || call->api == &gc_apis[GC_API_cuInit];
-	struct gc_finding *finding =
-		gc_find_at_most(&call->check, &gc_rule_fork_after_init, harmless ? GC_NOTE : GC_ERROR);
-	if (!finding)
-		return true;
-	gc_say(finding, "%s fails because this process was forked after process %d had initialized CUDA",
-	       call->check.api, initializing_process);
-	gc_datum(finding, "parent", initializing_process);
-	gc_relate(finding, initialization.stack, "the parent initialized CUDA here");
-	gc_submit(finding);
+	bool initializes = call->api == &gc_apis[GC_API_cuInit];
+	bool harmless = call->api->probe || call->api->releases || initializes;
+	if (initializes) {
+		failed_initialization = gc_origin_of(call, true).stack;
+		child_that_tried_to_initialize = getpid();
+		gc_process_at_failure(check_failed_child);
+	}
+	if (!harmless)
+		child_with_an_error = getpid();
+	report_fork(gc_find_at_most(&call->check, &gc_rule_fork_after_init, harmless ? GC_NOTE : GC_ERROR),
+		    call->check.api, 0);
 	return true;
 }
 

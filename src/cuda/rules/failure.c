@@ -1,44 +1,11 @@
 #include "cuda/rules/failure.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/lock.h"
 #include "base/memory.h"
-#include "base/text.h"
+#include "cuda/driver-log.h"
 #include "cuda/rules/capture.h"
 #include "cuda/rules/launch-rules.h"
 #include "launch/common-rules.h"
-
-enum { LOG_SIZE = 25600 };
-
-/* The driver's lines about a failure end with "Returning N (NAME) from CALL". Ours is the last, if it is there. */
-static void quote_log(struct gc_finding *finding, CUresult result)
-{
-	GC_AUTOFREE char *log = gc_zalloc(LOG_SIZE + 1);
-	GC_AUTOFREE char *pending = NULL;
-	GC_AUTOFREE char *quote = NULL;
-	size_t size = LOG_SIZE;
-	char *rest = log;
-
-	if (!log || GC_DRIVER(cuLogsDumpToMemory)(NULL, log, &size, 0) != CUDA_SUCCESS)
-		return;
-	for (char *line; (line = strsep(&rest, "\n"));) {
-		while (*line == '[' && strchr(line, ']'))
-			line = strchr(line, ']') + 1;
-		line = gc_trim(line);
-		if (gc_starts_with(line, "Returning ")) {
-			free(quote);
-			quote = strstr(line, gc_result_name(result)) ? gc_strdup(pending) : NULL;
-			free(pending);
-			pending = NULL;
-		} else if (*line) {
-			gc_append(&pending, "%s%s", pending ? "; " : "", line);
-		}
-	}
-	if (quote)
-		gc_say(finding, "; the driver says: %s", quote);
-}
 
 static void note_driver_error(struct gc_call *call)
 {
@@ -47,7 +14,10 @@ static void note_driver_error(struct gc_call *call)
 	if (!finding)
 		return;
 	gc_say(finding, "%s failed with %s", call->check.api, gc_result_name(call->result));
-	quote_log(finding, call->result);
+
+	GC_AUTOFREE char *quote = gc_driver_log_about(call->check.api, call->result);
+	if (quote)
+		gc_say(finding, "; the driver says: %s", quote);
 	gc_datum(finding, "result", call->result);
 	gc_submit(finding);
 }
