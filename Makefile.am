@@ -233,7 +233,7 @@ test_programs = \
 	tests/preload/loader \
 	tests/preload/process \
 	$(rule_test_programs)
-test_scripts = tests/children.sh tests/command.sh tests/devices.sh tests/formats.sh tests/identity.sh tests/newer-driver.sh \
+test_scripts = tests/accounted.py tests/children.sh tests/command.sh tests/devices.sh tests/formats.sh tests/identity.sh tests/newer-driver.sh \
 	tests/options.sh tests/python.sh tests/suppressions.sh \
 	tests/preload/binary.sh tests/preload/trouble.sh tests/gpu/run.py tests/gpu/logical_devices.py
 TESTS += $(test_programs) $(test_scripts)

@@ -207,3 +207,29 @@ CUresult sim_cuStreamWriteValue32(CUstream handle, CUdeviceptr address, cuuint32
 {
 	return sim_cuMemsetD32Async(address, value, 1, handle);
 }
+
+/* There is no graphics API here, so these are only work on the stream. */
+static CUresult hand_to_graphics(CUstream handle)
+{
+	struct sim_stream *stream;
+
+	SIM_TRY(sim_stream(handle, &stream));
+	return sim_enqueue(stream, CU_GRAPH_NODE_TYPE_EMPTY);
+}
+
+CUresult sim_cuGraphicsUnmapResources(unsigned count, CUgraphicsResource *resources, CUstream handle)
+{
+	return hand_to_graphics(handle);
+}
+
+#if CUDA_VERSION >= 13020
+CUresult sim_cuStreamBeginCaptureToCig(CUstream handle, CUstreamCigCaptureParams *parameters)
+{
+	return hand_to_graphics(handle);
+}
+
+CUresult sim_cuStreamEndCaptureToCig(CUstream handle)
+{
+	return hand_to_graphics(handle);
+}
+#endif

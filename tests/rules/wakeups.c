@@ -1,4 +1,4 @@
-/* What a stream signals can wake another thread while the call that enqueued the signal has yet to return. */
+/* Order that comes from outside CUDA. A signal can wake another thread before the call that enqueued it returns. */
 #include <pthread.h>
 #include <semaphore.h>
 
@@ -78,6 +78,24 @@ EXPECT_WARNING(thread_woken_by_the_host_alone, "unordered-stream-access", "not o
 	sem_post(&signalled);
 	pthread_join(thread, NULL);
 }
+
+EXPECT_SILENCE(graphics_api_may_order_two_streams, .simulated_only = true)
+{
+	prepare();
+	OK(cuGraphicsUnmapResources(0, NULL, producer));
+	OK(cuMemFreeAsync(data, consumer));
+}
+
+#if CUDA_VERSION >= 13020
+EXPECT_SILENCE(graphics_queue_orders_what_is_captured_for_it, .simulated_only = true)
+{
+	prepare();
+	OK(cuStreamBeginCaptureToCig(consumer, NULL));
+	use_on(consumer, data);
+	OK(cuStreamEndCaptureToCig(consumer));
+	OK(cuMemFreeAsync(data, producer));
+}
+#endif
 
 static volatile uint32_t *flag;
 

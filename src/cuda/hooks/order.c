@@ -151,6 +151,17 @@ void hook_cuSignalExternalSemaphoresAsync(struct gc_call *call, const struct cuS
 	order_unseen(call, args->stream, SIGNALS);
 }
 
+/* The graphics API's later work follows the stream's, and a stream that maps the resource again follows that. */
+void hook_cuGraphicsUnmapResources(struct gc_call *call, const struct cuGraphicsUnmapResources_args *args)
+{
+	order_unseen(call, args->hStream, SIGNALS);
+}
+
+void hook_cuGLUnmapBufferObjectAsync(struct gc_call *call, const struct cuGLUnmapBufferObjectAsync_args *args)
+{
+	order_unseen(call, args->hStream, SIGNALS);
+}
+
 void hook_cuStreamWaitValue32(struct gc_call *call, const struct cuStreamWaitValue32_args *args)
 {
 	order_unseen(call, args->stream, WAITS_FOR_ANY);
