@@ -24,38 +24,44 @@ GC_INLINE uint64_t device_bit_of(const struct gc_block *block)
 	return block->device < 0 ? 0 : UINT64_C(1) << block->device;
 }
 
-/* On a default stream, a copy between two GPUs follows all earlier work of both, and all later work follows it. */
-GC_INLINE uint64_t devices_serialized_by(CUstream stream, const struct gc_transfer *transfer, const struct gc_block *to,
-					 const struct gc_block *from)
+/* The two GPUs that a copy is between, or 0. */
+GC_INLINE uint64_t devices_between(const struct gc_transfer *transfer, const struct gc_block *to,
+				   const struct gc_block *from)
 {
 	to = gpu_memory_at(&transfer->ends[GC_DESTINATION], to);
 	from = gpu_memory_at(&transfer->ends[GC_SOURCE], from);
-	return to && from && to->device != from->device && gc_is_default_stream(stream) ?
-		       device_bit_of(to) | device_bit_of(from) :
-		       0;
+	return to && from && to->device != from->device ? device_bit_of(to) | device_bit_of(from) : 0;
 }
 
-static void run(struct gc_call *call, CUstream stream, struct gc_transfer transfer)
+/* There, a copy between two GPUs follows all earlier work of both, and all later work follows it. */
+static void run_on_default_stream(struct gc_call *call, CUstream stream, struct gc_transfer *transfer)
 {
-	uint64_t devices =
-		devices_serialized_by(stream, &transfer, gc_allocation_peek(transfer.ends[GC_DESTINATION].address),
-				      gc_allocation_peek(transfer.ends[GC_SOURCE].address));
+	uint64_t devices = devices_between(transfer, gc_allocation_peek(transfer->ends[GC_DESTINATION].address),
+					   gc_allocation_peek(transfer->ends[GC_SOURCE].address));
 	const struct gc_context *current = devices ? gc_context_ask(call->thread) : NULL;
 
 	if (devices)
 		gc_devices_signal(devices);
-	gc_run_transfers(call, stream, &transfer, 1);
+	gc_run_transfers(call, stream, transfer, 1);
 	/* The copy itself is on a stream of the current device, which may be a third. */
 	if (current)
 		gc_devices_signal(devices | current->device->bit);
+}
+
+GC_INLINE void run(struct gc_call *call, CUstream stream, struct gc_transfer transfer)
+{
+	if (gc_is_default_stream(stream))
+		run_on_default_stream(call, stream, &transfer);
+	else
+		gc_run_transfers(call, stream, &transfer, 1);
 }
 
 GC_INLINE bool passes_quickly(const struct gc_call *call, CUstream stream, struct gc_transfer transfer,
 			      struct gc_operation *operation)
 {
 	return call->api->async && gc_describe_transfer_quickly(call, stream, &transfer, operation) &&
-	       !devices_serialized_by(stream, &transfer, operation->accesses[GC_DESTINATION].block,
-				      operation->accesses[GC_SOURCE].block) &&
+	       !(gc_is_default_stream(stream) && devices_between(&transfer, operation->accesses[GC_DESTINATION].block,
+								 operation->accesses[GC_SOURCE].block)) &&
 	       gc_check_transfer(NULL, &transfer, operation);
 }
 

@@ -141,8 +141,10 @@ static bool check_preferred(struct gc_check *check, const struct gc_cuda_launch 
 		return true;
 
 	const uint64_t preferred[3] = { value->clusterDim.x, value->clusterDim.y, value->clusterDim.z };
+	/* A copy, for an index into the launch itself would keep all of that out of registers. */
+	const uint64_t grids[3] = { launch->shape.grid[0], launch->shape.grid[1], launch->shape.grid[2] };
 	for (int axis = 0; axis < 3 && (preferred[0] || preferred[1] || preferred[2]); axis++) {
-		uint64_t grid = launch->shape.grid[axis];
+		uint64_t grid = grids[axis];
 		bool suits_cluster = axis == 2 ? preferred[axis] == cluster[axis] :
 						 preferred[axis] && preferred[axis] % cluster[axis] == 0;
 
