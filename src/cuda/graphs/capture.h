@@ -15,6 +15,7 @@ struct gc_capture {
 	struct gc_stream *members; /* linked by in_capture.next; the origin is one */
 	struct gc_object *graph;   /* pinned */
 	bool broken;		   /* and that has been dealt with */
+	bool is_excused;	   /* a call that has been reported may have broken it */
 };
 
 /* Change only under GC_LOCK_STATE. */

@@ -116,17 +116,30 @@ static void report_broken(struct gc_call *call, const struct gc_capture *capture
 	gc_submit(finding);
 }
 
+/*
+ * A launch that is refused breaks its stream's capture, whichever thread began that. The driver is not asked which
+ * that was, since the other threads may be destroying their streams.
+ */
+static void excuse_captures(void)
+{
+	GC_LOCKED(GC_LOCK_STATE);
+
+	for (struct gc_capture *capture = gc_captures; capture; capture = capture->next)
+		gc_store(capture->is_excused, true);
+}
+
 bool gc_check_capture_failure(struct gc_call *call)
 {
 	GC_AUTOFREE struct gc_capture **captures = NULL;
-	/* A launch that is refused breaks its stream's capture, whichever thread began that. */
-	bool capturing = (call->thread->captures || call->check.explained) && !call->api->probe;
+	bool capturing = call->thread->captures && !call->api->probe;
 	/* Those that then fail are not the cause; if the cause is never seen, the capture's end says so. */
 	bool may_be_cause = call->result != CUDA_ERROR_STREAM_CAPTURE_INVALIDATED && !call->api->spares_captures &&
 			    (capturing || is_capture_error(call->result));
 	size_t count = may_be_cause && gc_load(gc_captures) ? unbroken_captures(&captures) : 0;
 	bool broke = false;
 
+	if (call->check.explained && gc_load(gc_captures))
+		excuse_captures();
 	for (size_t i = 0; i < count; i++) {
 		if (!was_broken(call, captures[i]) || __atomic_exchange_n(&captures[i]->broken, true, __ATOMIC_ACQ_REL))
 			continue;
@@ -185,7 +198,7 @@ void gc_check_failed_end(struct gc_call *call, struct gc_capture *capture)
 	if (!__atomic_exchange_n(&capture->broken, true, __ATOMIC_ACQ_REL)) {
 		if (call->result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED)
 			report_unjoined(call, capture);
-		else
+		else if (!gc_load(capture->is_excused) || call->result != CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)
 			report_broken(call, capture);
 	}
 	call->check.explained = true;
