@@ -77,7 +77,9 @@ test_clean_under_valgrind() {
 	command -v valgrind || skip "needs Valgrind"
 	# The search for leaks visits every page that the simulated driver has reserved. With this, it reserves less.
 	ulimit -v $((2 << 20))
-	clean_under "$GPUCHECK" run --output merged.json -- valgrind -q --leak-check=full --error-exitcode=9
+	# glibc's loader reads libdw's run path by whole words, which Valgrind reports at some alignments of the heap.
+	printf '%s\n' '{' loader Memcheck:Addr8 fun:strncmp fun:is_dst '}' >loader.supp
+	clean_under "$GPUCHECK" run --output merged.json -- valgrind -q --suppressions=loader.supp --leak-check=full --error-exitcode=9
 	lacks 'blind spot' err
 }
 
