@@ -58,7 +58,8 @@ static CUresult add(CUgraphNode *handle, CUgraph graph, const CUgraphNode *after
 
 	struct sim_node *node = sim_new_node((struct sim_graph *)graph, type);
 	sim_nodes_add_all(&node->dependencies, &(struct sim_nodes){ (struct sim_node **)after, count });
-	keep(node, parameters);
+	if (parameters)
+		keep(node, parameters);
 	*handle = (CUgraphNode)node;
 	return CUDA_SUCCESS;
 }

@@ -3,7 +3,7 @@
 
 #include "rules/graphs.h"
 
-#define SEPARATE __attribute__((noinline, noipa))
+#define SEPARATE __attribute__((noinline))
 
 static volatile bool is_unusual = true;
 

@@ -138,7 +138,7 @@ static void define(struct gc_call *call, struct target target, const CUgraphNode
 	else if (type == CU_GRAPH_NODE_TYPE_MEMCPY_BATCH || type == CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH)
 		define_batch(call, target, node);
 #endif
-	else if (gc_forward(call))
+	else if (gc_forward(call) && node)
 		record_other(call, target, node);
 }
 

@@ -31,6 +31,7 @@ static const char *releasing_call(enum gc_memory_kind kind)
 		[GC_MEMORY_MAPPING] = "cuMemUnmap",
 		[GC_MEMORY_IMPORTED] = "the call that closes it",
 		[GC_MEMORY_GLOBAL] = "unloading its module",
+		[GC_MEMORY_OPAQUE] = "whatever allocated it",
 	};
 
 	return calls[kind];
