@@ -106,14 +106,12 @@ static bool check_under_mode(struct gc_check *check, const struct gc_cuda_launch
 bool gc_check_shared_size(struct gc_check *check, const struct gc_cuda_launch *launch)
 {
 	/* A function's own mode is in its limits already, which is enough to pass a launch. */
-	enum gc_mode mode =
-		check ? gc_shared_mode_of(launch) : (enum gc_mode)gc_launch_setting(launch, GC_ATTRIBUTE_SHARED_MODE);
+	if (!check && !launch->attribute_ids)
+		return gc_check_shared_memory(check, &launch->shape, NULL);
 
-	if (gc_may_have_any_mode(check, launch))
-		mode = GC_MODE_OVERSIZED;
-	if (gc_unlikely(mode) && launch->context)
-		return check_under_mode(check, launch, mode);
-	return gc_check_shared_memory(check, &launch->shape, explain_opt_ins);
+	enum gc_mode mode = gc_may_have_any_mode(check, launch) ? GC_MODE_OVERSIZED : gc_shared_mode_of(launch);
+	return gc_unlikely(mode) && launch->context ? check_under_mode(check, launch, mode) :
+						      gc_check_shared_memory(check, &launch->shape, explain_opt_ins);
 }
 
 void gc_check_refused_opt_in(struct gc_call *call, const struct gc_function *function, const struct gc_device *device,
