@@ -1,4 +1,5 @@
-/* Kernels do not run, but one whose PTX starts by trapping, or by following a pointer argument, faults as it would. */
+/* Most kernels do not run, but one whose PTX starts by trapping, or by following a pointer argument, faults as it
+ * would. */
 #include <string.h>
 
 #include "image/ptx-lexer.h"
@@ -72,7 +73,7 @@ void sim_study_kernel(struct sim_function *function, const struct gc_kernel_info
 }
 
 /* The GPU maps whole 2 MiB pages, so freed memory beside a live allocation still works. */
-static bool page_is_mapped(const struct sim_context *context, uint64_t address)
+bool sim_page_is_mapped(const struct sim_context *context, uint64_t address)
 {
 	enum { PAGE = 2 << 20 };
 	const struct sim_memory *memory = sim_memory_at(address);
@@ -98,7 +99,7 @@ static CUresult fault_of(const struct sim_function *function, const struct sim_c
 		memcpy(&address, parameters[i], sizeof(address));
 		if (address % function->access_sizes[i])
 			return CUDA_ERROR_MISALIGNED_ADDRESS;
-		if (page_is_mapped(context, address))
+		if (sim_page_is_mapped(context, address))
 			continue;
 		sim_cuDeviceGetAttribute(&reads_pageable, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS,
 					 context->device->ordinal);

@@ -1,4 +1,4 @@
-/* Graphs keep their nodes, edges and nesting. A replay runs nothing, and only makes the graph's allocations. */
+/* Graphs keep their nodes, edges and nesting. A replay makes their allocations, and runs the kernels that can run. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,11 +8,12 @@
 struct executable {
 	struct sim_object object;
 	size_t count;
-	struct memory_step {
+	struct step {
 		uint64_t address;
 		bool frees;
-	} * memory_steps;
-	size_t memory_step_count;
+		struct sim_run *run;
+	} * steps;
+	size_t step_count;
 };
 
 static void append(struct sim_nodes *nodes, struct sim_node *node)
@@ -74,6 +75,7 @@ static void release_node(struct sim_object *object)
 {
 	free(((struct sim_node *)object)->dependencies.items);
 	free(((struct sim_node *)object)->attributes);
+	free(((struct sim_node *)object)->run);
 }
 
 struct sim_graph *sim_new_graph(struct sim_object *parent)
@@ -104,6 +106,7 @@ static struct sim_graph *clone_graph(const struct sim_graph *original, struct si
 
 		node->original = source;
 		node->kernel = source->kernel;
+		node->run = sim_copy_run(source->run);
 		for (size_t id = 1; source->attributes && id < SIM_NODE_ATTRIBUTES; id++)
 			sim_set_node_attribute(node, &source->attributes[id]);
 		if (source->child)
@@ -253,7 +256,11 @@ static CUresult validate_finished(const struct sim_graph *graph)
 
 static void release_executable(struct sim_object *object)
 {
-	free(((struct executable *)object)->memory_steps);
+	struct executable *executable = (struct executable *)object;
+
+	for (size_t i = 0; i < executable->step_count; i++)
+		free(executable->steps[i].run);
+	free(executable->steps);
 }
 
 CUresult sim_cuGraphInstantiateWithFlags(CUgraphExec *handle, CUgraph graph_handle, unsigned long long flags)
@@ -270,10 +277,11 @@ CUresult sim_cuGraphInstantiateWithFlags(CUgraphExec *handle, CUgraph graph_hand
 	for (size_t i = 0; i < graph->nodes.count; i++) {
 		const struct sim_node *node = graph->nodes.items[i];
 
-		if (node->address &&
-		    gc_reserve(&executable->memory_steps, executable->memory_step_count, sizeof(struct memory_step)))
-			executable->memory_steps[executable->memory_step_count++] =
-				(struct memory_step){ node->address, node->type == CU_GRAPH_NODE_TYPE_MEM_FREE };
+		if ((node->address || node->run) &&
+		    gc_reserve(&executable->steps, executable->step_count, sizeof(struct step)))
+			executable->steps[executable->step_count++] =
+				(struct step){ node->address, node->type == CU_GRAPH_NODE_TYPE_MEM_FREE,
+					       sim_copy_run(node->run) };
 	}
 	*handle = (CUgraphExec)executable;
 	return CUDA_SUCCESS;
@@ -320,7 +328,10 @@ CUresult sim_cuGraphLaunch(CUgraphExec handle, CUstream stream)
 	const struct executable *executable = (const struct executable *)handle;
 
 	SIM_TRY(sim_cuGraphUpload(handle, stream));
-	for (size_t i = 0; i < executable->memory_step_count; i++)
-		sim_memory_at(executable->memory_steps[i].address)->awaits_replay = executable->memory_steps[i].frees;
+	for (const struct step *step = executable->steps; step < executable->steps + executable->step_count; step++) {
+		if (step->address)
+			sim_memory_at(step->address)->awaits_replay = step->frees;
+		sim_execute(step->run);
+	}
 	return CUDA_SUCCESS;
 }

@@ -1,4 +1,5 @@
 /* A kernel node's shape and attributes, which are set by different calls and have to agree. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "sim/sim.h"
@@ -77,6 +78,8 @@ void sim_set_kernel_node(struct sim_node *node, const CUDA_KERNEL_NODE_PARAMS *p
 	struct sim_context *context = NULL;
 
 	context_of(parameters, &context);
+	free(node->run);
+	node->run = NULL;
 	node->kernel = *parameters;
 	node->kernel.ctx = (CUcontext)context;
 	node->kernel.kernelParams = node->kernel.extra = NULL;

@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "sim/sim.h"
@@ -271,7 +272,8 @@ CUresult sim_validate_launch(const CUlaunchConfig *config, const void *handle, s
 	return arguments;
 }
 
-static void keep_in_node(struct sim_node *node, const CUlaunchConfig *config, struct sim_function *function)
+static void keep_in_node(struct sim_node *node, const CUlaunchConfig *config, struct sim_function *function,
+			 struct sim_run *run)
 {
 	const CUDA_KERNEL_NODE_PARAMS parameters = {
 		(CUfunction)function, config->gridDimX,	 config->gridDimY,  config->gridDimZ,
@@ -279,6 +281,7 @@ static void keep_in_node(struct sim_node *node, const CUlaunchConfig *config, st
 	};
 
 	sim_set_kernel_node(node, &parameters);
+	node->run = run;
 	for (unsigned i = 0; i < config->numAttrs; i++)
 		sim_set_node_attribute(node, &config->attrs[i]);
 }
@@ -295,10 +298,15 @@ CUresult sim_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
 	SIM_TRY(sim_capture_needs(stream,
 				  sim_validate_launch(config, resolved, stream->object.context, parameters, extra)));
 	SIM_TRY(sim_enqueue(stream, CU_GRAPH_NODE_TYPE_KERNEL));
-	if (stream->capture)
-		keep_in_node(sim_captured_node(stream), config, resolved);
-	else
-		sim_run_kernel(resolved, stream->object.context, parameters);
+
+	struct sim_run *run = sim_prepare_run(resolved, config, stream->object.context->home, parameters);
+	if (stream->capture) {
+		keep_in_node(sim_captured_node(stream), config, resolved, run);
+		return CUDA_SUCCESS;
+	}
+	sim_run_kernel(resolved, stream->object.context, parameters);
+	sim_execute(run);
+	free(run);
 	return CUDA_SUCCESS;
 }
 

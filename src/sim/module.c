@@ -48,7 +48,9 @@ static void add_function(const struct gc_kernel_info *info, void *argument)
 	function->info = *info;
 	function->info.name = duplicate(info->name, strlen(info->name));
 	function->info.parameters = duplicate(info->parameters, info->parameter_count * sizeof(*info->parameters));
-	sim_study_kernel(function, info);
+	function->program = sim_compile(info);
+	if (!function->program)
+		sim_study_kernel(function, info);
 	if (!info->registers)
 		function->info.registers = REGISTERS_FOR_PTX;
 	for (size_t i = 0; i < GC_COUNT(function->settings); i++)

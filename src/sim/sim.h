@@ -135,6 +135,7 @@ struct sim_node {
 	uint64_t address;		/* that it allocates or frees */
 	CUDA_KERNEL_NODE_PARAMS kernel; /* without the arguments */
 	CUlaunchAttribute *attributes;	/* a kernel's, by id; NULL until one is set */
+	struct sim_run *run;		/* NULL unless it was captured from a kernel that runs */
 };
 
 /* What a function can have set, and a kernel on each device. */
@@ -155,7 +156,18 @@ struct sim_function {
 	unsigned legacy_shared;
 	/* What its PTX certainly does, before any branch. */
 	bool traps;
-	uint8_t access_sizes[8]; /* through each of the first parameters */
+	uint8_t access_sizes[8];	   /* through each of the first parameters */
+	const struct sim_program *program; /* NULL unless it runs; see machine.c */
+};
+
+/* One launch of a kernel that runs. It is one piece of `size` bytes on the heap. */
+struct sim_run {
+	size_t size;
+	const struct sim_program *program;
+	struct sim_context *context;
+	unsigned blocks;
+	unsigned threads;
+	char arguments[];
 };
 
 /* entry.c */
@@ -232,8 +244,19 @@ CUresult sim_validate_launch(const CUlaunchConfig *config, const void *handle, s
 CUresult sim_validate_shape(const CUlaunchConfig *config, const void *handle, struct sim_context *context);
 
 /* fault.c */
+bool sim_page_is_mapped(const struct sim_context *context, uint64_t address);
 void sim_study_kernel(struct sim_function *function, const struct gc_kernel_info *info);
 void sim_run_kernel(const struct sim_function *function, struct sim_context *context, void **parameters);
+
+/* machine.c */
+/* NULL unless the kernel asks to be run. Programs are kept for ever, since graphs outlive modules. */
+const struct sim_program *sim_compile(const struct gc_kernel_info *info);
+/* NULL unless the function runs. */
+struct sim_run *sim_prepare_run(const struct sim_function *function, const CUlaunchConfig *config,
+				struct sim_context *context, void **parameters);
+/* These take NULL. */
+struct sim_run *sim_copy_run(const struct sim_run *run);
+void sim_execute(const struct sim_run *run);
 
 /* memory.c */
 /* Device addresses, which the host cannot read. 0 if there are none left. */
