@@ -35,6 +35,11 @@ static char *set_sync(const char *value)
 	return set_choice(&gc_options.sync, value, "0", "1");
 }
 
+static char *set_guard(const char *value)
+{
+	return set_choice(&gc_options.guard, value, "0", "1");
+}
+
 static char *set_cupti(const char *value)
 {
 	return set_choice(&gc_options.cupti_off, value, "auto", "off");
@@ -162,6 +167,8 @@ const struct gc_option gc_option_table[] = {
 	  "full also keeps the stacks of events, stream-ordered allocations, pool blocks and launches", set_origins },
 	{ "SYNC", NULL, "0", "waits after each launch outside a capture, so that a fault names its kernel exactly",
 	  set_sync },
+	{ "GUARD", NULL, "0", "puts a red zone after each buffer and NaN in new memory, to find writes out of range",
+	  set_guard },
 	{ "DEVICES", "N", "none", "shows the first visible GPU as N devices, from 2 to 8, to find cross-device bugs",
 	  set_devices },
 	{ "CUPTI", "auto|off", "auto",

@@ -27,6 +27,7 @@ struct gc_options {
 	char *suppressions; /* absolute */
 	bool full_origins;
 	bool sync;
+	bool guard;
 	int devices; /* how many logical ones to show, or 0 */
 	bool cupti_off;
 	bool allow_no_gpu;
