@@ -83,6 +83,13 @@ bool gc_made_by_nvidia_library(const struct gc_stack *stack)
 	return caller && gc_is_nvidia_library(caller);
 }
 
+bool gc_made_by_module(const struct gc_stack *stack, uintptr_t address)
+{
+	uintptr_t caller = caller_of_runtime(stack);
+
+	return caller && gc_same_module(caller, address);
+}
+
 bool gc_made_by_foreign_code(const struct gc_stack *stack)
 {
 	struct gc_module module;

@@ -14,6 +14,8 @@ bool gc_holds_runtime(uintptr_t pc);
 bool gc_made_by_nvidia_library(const struct gc_stack *stack);
 /* The same, or in a framework, an installed Python package or one of the system's libraries. */
 bool gc_made_by_foreign_code(const struct gc_stack *stack);
+/* Whether that frame is in the module that holds `address`. */
+bool gc_made_by_module(const struct gc_stack *stack, uintptr_t address);
 /* How many of a stack's frames it takes to get past the runtime and NVIDIA's libraries, and a little further. */
 size_t gc_depth_to_program(const struct gc_stack *stack);
 bool gc_is_nvidia_library(uintptr_t address);

@@ -57,7 +57,7 @@ struct gc_block {
 	bool has_more; /* to its order than `uses`: see `ready`, `more_uses` and `watches` */
 	struct gc_use uses[GC_USES_IN_BLOCK];
 
-	struct gc_range whole;
+	struct gc_range whole;	    /* as it was handed out, less any padding that GUARD had a pool add */
 	TAILQ_ENTRY(gc_block) link; /* among the live allocations, or the freed blocks of its index */
 	struct gc_context *context; /* that it dies with */
 	struct gc_object *owner;    /* its memory pool, or the module of a global; pinned */

@@ -81,6 +81,21 @@ GC_HOT void gc_pool_handed_out(struct gc_range range, const struct gc_origin *or
 	gc_poke(*gc_block_hint(range.start), part);
 }
 
+const struct gc_block *gc_pool_trim(struct gc_range range, uint64_t padded_size)
+{
+	struct gc_block *block = gc_block_at(range.start);
+
+	if (!block)
+		return NULL;
+
+	GC_LOCKED(gc_index_lock(block->index));
+	if (block->state != GC_BLOCK_LIVE || block->whole.start != range.start ||
+	    (!gc_is_part(block) && (block->stays_whole || block->whole.size != padded_size)))
+		return NULL;
+	block->whole.size = range.size;
+	return block;
+}
+
 GC_HOT void gc_pool_took_back(uint64_t start, const struct gc_origin *origin, bool during_capture)
 {
 	struct gc_block *part = gc_block_peek(start);

@@ -183,5 +183,8 @@ bool gc_is_end_pointer(uint64_t address)
 
 	if (block)
 		return !gc_is_freed(block) && gc_range_end(block->range) == address;
-	return gc_driver_knows(address - 1) && !gc_driver_knows(address);
+
+	/* The byte before may be in a red zone, which the size leaves out. */
+	struct answer before = ask(address - 1);
+	return before.type && address - before.start <= before.size && !gc_driver_knows(address);
 }

@@ -11,6 +11,7 @@
 
 static void context_emptied(struct gc_object *context)
 {
+	__atomic_add_fetch(&((struct gc_context *)context)->resets, 1, __ATOMIC_RELAXED);
 	gc_allocations_free_in((struct gc_context *)context, &context->destroyed);
 	gc_peer_access_end((struct gc_context *)context);
 }

@@ -102,6 +102,11 @@ static bool host_waits(const struct gc_call *call, const struct gc_transfer *tra
 	       may_be_host(transfer, accesses, GC_SOURCE);
 }
 
+bool gc_transfer_waits(const struct gc_call *call, const struct gc_transfer *transfer)
+{
+	return host_waits(call, transfer, transfer->accesses);
+}
+
 static gc_manner manner_of(enum gc_range_role role)
 {
 	return GC_IS_POINTER | GC_IS_START | GC_IS_RANGE | (role == GC_COPIED_FROM ? 0 : GC_WRITES) |

@@ -56,6 +56,8 @@ bool gc_describe_transfer_quickly(const struct gc_call *call, CUstream stream, c
 				  struct gc_operation *operation);
 /* Host memory is mostly unknown to the driver, which is asked about that only if `thorough`. */
 void gc_describe_transfer(struct gc_transfer *transfer, bool thorough);
+/* Whether the call for a transfer that has been described returns only when its stream gets there. */
+bool gc_transfer_waits(const struct gc_call *call, const struct gc_transfer *transfer);
 /* `started` has its stream and stamp. */
 struct gc_operation gc_operation_of(struct gc_transfer *transfer, const struct gc_operation *started);
 void gc_record_transfer(const struct gc_call *call, struct gc_transfer *transfer, const struct gc_operation *started);

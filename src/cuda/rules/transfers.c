@@ -98,15 +98,20 @@ GC_COLD static bool continues_in_mappings(uint64_t address, uint64_t extent, uin
 	return true;
 }
 
-static uint64_t room_for(const struct gc_access *access)
+/* Only GUARD pads blocks, and it keeps streams off the quick path, where `check` is NULL. */
+static uint64_t room_for(const struct gc_check *check, const struct gc_access *access)
 {
-	return gc_range_end(access->block->range) - access->address;
+	uint64_t end = gc_range_end(access->block->range);
+
+	if (check)
+		end = gc_max(gc_min(end, gc_range_end(access->block->whole)), access->address);
+	return end - access->address;
 }
 
 GC_COLD static void examine_bounds(struct gc_check *check, const struct gc_access *access, uint64_t extent)
 {
 	const struct gc_block *block = access->block;
-	uint64_t room = room_for(access);
+	uint64_t room = room_for(check, access);
 
 	if (!gc_is_part(block) &&
 	    (block->kind == GC_MEMORY_OPAQUE ||
@@ -123,8 +128,8 @@ bool gc_check_bounds(struct gc_check *check, const struct gc_transfer *transfer,
 {
 	const struct gc_access *access = &operation->accesses[end];
 	/* Compares sizes, because address + size can wrap. */
-	bool fits =
-		!access->block || access->verdict != GC_ADDRESS_LIVE || gc_extent_of(transfer, end) <= room_for(access);
+	bool fits = !access->block || access->verdict != GC_ADDRESS_LIVE ||
+		    gc_extent_of(transfer, end) <= room_for(check, access);
 
 	if (check && !fits)
 		examine_bounds(check, access, gc_extent_of(transfer, end));

@@ -12,6 +12,7 @@ struct gc_context {
 	struct gc_context *root;
 	LIST_ENTRY(gc_context) among_roots;
 	unsigned multiprocessors;
+	uint32_t resets; /* how often all that was in it has gone */
 	bool green;
 	bool uncertain;		       /* never seen created, so it may be a green context in disguise */
 	struct gc_context_order order; /* only a root's is used */
