@@ -6,7 +6,7 @@ from pathlib import Path
 
 # Each may include those before it. docs/architecture.md says what they hold.
 SHARED = ("base", "image", "report", "launch", "preload")
-CUDA = ("", "devices", "state", "memory", "graphs", "operations", "rules", "runtime", "pytorch", "hooks")
+CUDA = ("", "devices", "state", "memory", "graphs", "operations", "rules", "guard", "runtime", "pytorch", "hooks")
 CUDA_FOLDERS = tuple(str(Path("cuda", folder)) for folder in CUDA)
 STACKS = (
     (*SHARED, *CUDA_FOLDERS),

@@ -1,4 +1,5 @@
-/* Every lock in gpucheck, in the order in which they may nest. None is held across a driver call. */
+/* Every lock in gpucheck but GUARD's for each context, in the order in which they may nest. None is held across a
+ * driver call. */
 #pragma once
 
 #include "base/compiler.h"
@@ -15,6 +16,7 @@ enum gc_lock {
 	GC_LOCK_STACKS,
 	GC_LOCK_THREADS,
 	GC_LOCK_DEVICES,
+	GC_LOCK_ZONES,
 	GC_LOCK_COUNT,
 };
 
