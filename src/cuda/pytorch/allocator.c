@@ -15,17 +15,11 @@
 #include "cuda/graphs/capture.h"
 #include "cuda/memory/index.h"
 #include "cuda/memory/pool.h"
+#include "cuda/pytorch/red-zones.h"
 #include "cuda/state/framework.h"
 #include "preload/library.h"
 
 #define REPORT_SYMBOL "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
-
-struct c10_device {
-	int8_t type;
-	int8_t index;
-};
-
-enum { C10_CUDA = 1 };
 
 /* `size` is negative for a free. */
 typedef void usage_report(void *address, int64_t size, size_t allocated, size_t reserved, struct c10_device device);
@@ -62,14 +56,23 @@ static const struct gc_framework pytorch = {
 		      "tensor, or pin a new tensor for each copy.",
 };
 
-static void record(uint64_t address, int64_t size)
+struct gc_origin gc_pytorch_origin(void)
 {
-	GC_KEEP_ERRNO;
 	struct gc_origin origin = gc_pool_origin();
 
 	origin.by_framework = true;
 	if (gc_unlikely(!gc_peek(gc_framework)))
 		gc_store(gc_framework, &pytorch);
+	return origin;
+}
+
+static void record(uint64_t address, int64_t size)
+{
+	GC_KEEP_ERRNO;
+	struct gc_origin origin = gc_pytorch_origin();
+
+	if (gc_unlikely(gc_options.guard))
+		gc_guard_pytorch_block(address, size);
 	if (size < 0)
 		gc_pool_took_back(address, &origin, false);
 	else if (gc_likely(!gc_peek(gc_captures)))
