@@ -1,3 +1,4 @@
+#include "cuda/guard/guard.h"
 #include "cuda/hooks/running.h"
 #include "cuda/rules/handles.h"
 #include "cuda/rules/lists.h"
@@ -84,10 +85,14 @@ void hook_cuGraphLaunch(struct gc_call *call, const struct cuGraphLaunch_args *a
 	}
 	if (operation.stamp && (!operation.graph || operation.graph->orders_unseen))
 		order_unseen(operation.graph, operation.stream);
+	if (gc_unlikely(gc_options.guard))
+		gc_guard_before_replay(&operation);
 
 	bool ran = gc_forward(call) && operation.stamp;
 	if (operation.graph)
 		gc_record_replay(call, &replay, ran);
+	if (gc_unlikely(gc_options.guard) && ran)
+		gc_guard_after_replay(&operation);
 	if (ran)
 		gc_after_running(call, &operation);
 }

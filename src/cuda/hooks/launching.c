@@ -5,6 +5,7 @@
 
 #include "cuda/callers.h"
 #include "cuda/graphs/capture.h"
+#include "cuda/guard/guard.h"
 #include "cuda/hooks/running.h"
 #include "cuda/operations/history.h"
 #include "cuda/operations/node.h"
@@ -166,6 +167,8 @@ void gc_launch_begin(struct gc_call *call, struct gc_cuda_launch *launch)
 	}
 	gc_count(call->thread->base.counters.launches);
 	check_launch(call, launch);
+	if (gc_unlikely(gc_options.guard))
+		gc_guard_before_launch(launch);
 }
 
 static void record(struct gc_call *call, const struct gc_cuda_launch *launch)
@@ -176,11 +179,17 @@ static void record(struct gc_call *call, const struct gc_cuda_launch *launch)
 	if (!operation->stamp) {
 		if (operation->stream && operation->stream->capture)
 			gc_capture_add(operation->stream, gc_work_of_launch(call, launch));
+		if (gc_unlikely(gc_options.guard))
+			gc_guard_after_launch(operation, gc_origin_of(call, true).stack);
 		return;
 	}
 	if (!launch->arguments_readable)
 		memset(gc_history_next(call->thread)->words, 0xff, GC_HISTORY_WORDS * sizeof(uint64_t));
+
+	const struct gc_past_launch *entry = gc_history_next(call->thread);
 	gc_record_operation(call, operation, false);
+	if (gc_unlikely(gc_options.guard))
+		gc_guard_after_launch(operation, entry->stack);
 	gc_set_launch_subject(call, launch);
 	gc_after_running(call, operation);
 }

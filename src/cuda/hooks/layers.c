@@ -1,10 +1,12 @@
 #include <pthread.h>
 
 #include "cuda/devices/layer.h"
+#include "cuda/guard/guard.h"
+#include "cuda/pytorch/red-zones.h"
 #include "preload/process.h"
 
 /* The one that is nearest to the driver comes first. */
-static const struct gc_layer *const all_layers[] = { &gc_devices_layer };
+static const struct gc_layer *const all_layers[] = { &gc_devices_layer, &gc_guard_layer, &gc_pytorch_guard_layer };
 
 static const struct gc_layer *layers[GC_COUNT(all_layers) + 1];
 

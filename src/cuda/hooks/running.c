@@ -1,5 +1,6 @@
 #include "cuda/hooks/running.h"
 
+#include "cuda/guard/guard.h"
 #include "cuda/operations/node.h"
 #include "cuda/rules/capture.h"
 #include "cuda/rules/failure.h"
@@ -46,7 +47,8 @@ static bool check_and_forward(struct gc_call *call, const struct gc_operation *s
 			      size_t count)
 {
 	check_transfers(call, started, transfers, count);
-	if (gc_likely(gc_forward(call)))
+	if (gc_unlikely(gc_options.guard) ? gc_guard_forward_transfers(call, started->stream, transfers, count) :
+					    gc_forward(call))
 		return true;
 	call->check.pass = GC_PASS_REFUSED;
 	if (call->result == CUDA_ERROR_INVALID_VALUE)

@@ -120,8 +120,8 @@ void gc_stream_ran(struct gc_stream *stream)
 	struct gc_context *context = stream->object.context;
 
 	gc_device_mark_used(context->device);
-	if (!gc_peek(stream->quick_root) && !stream->capture && !gc_options.sync && !gc_options.full_origins &&
-	    gc_device_is_usual(context->device))
+	if (!gc_peek(stream->quick_root) && !stream->capture && !gc_options.sync && !gc_options.guard &&
+	    !gc_options.full_origins && gc_device_is_usual(context->device))
 		gc_store(stream->quick_root, context->root);
 }
 
