@@ -1,8 +1,16 @@
 /* Code in a library with the name of one of NVIDIA's. */
 #include <cuda.h>
 
+int allocate_inside(CUdeviceptr *address, size_t size);
 int ask_for_kernel(void *library);
 int upload_inside(CUdeviceptr target, const void *source, size_t size);
+
+int allocate_inside(CUdeviceptr *address, size_t size)
+{
+	volatile CUresult result = cuMemAlloc(address, size);
+
+	return result;
+}
 
 int ask_for_kernel(void *library)
 {
