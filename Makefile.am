@@ -176,7 +176,7 @@ CLEANFILES = $(generated_files) lib/gpucheck/sim/libcuda.so
 EXTRA_DIST = $(generators) src/cuda/policy.txt src/cuda/devices/policy.txt src/cuda/interop src/opencl/policy.txt src/preload/exports.map
 
 nobase_dist_doc_DATA = README.md NEWS LICENSE docs/report.schema.json $(manual)
-manual = docs/annotations.md docs/architecture.md docs/ci.md docs/devices.md docs/limits.md docs/opencl.md docs/options.md docs/performance.md docs/reports.md docs/rules.md \
+manual = docs/annotations.md docs/architecture.md docs/ci.md docs/devices.md docs/guard.md docs/limits.md docs/opencl.md docs/options.md docs/performance.md docs/reports.md docs/rules.md \
 	docs/testing.md
 EXTRA_DIST += scripts/bench scripts/build scripts/check_includes.py scripts/demo scripts/lint scripts/portability scripts/release scripts/setup scripts/test
 
@@ -235,7 +235,7 @@ test_programs = \
 	$(rule_test_programs)
 test_scripts = tests/accounted.py tests/children.sh tests/command.sh tests/devices.sh tests/formats.sh tests/identity.sh tests/newer-driver.sh \
 	tests/options.sh tests/python.sh tests/suppressions.sh \
-	tests/preload/binary.sh tests/preload/trouble.sh tests/gpu/run.py tests/gpu/logical_devices.py
+	tests/preload/binary.sh tests/preload/trouble.sh tests/gpu/run.py tests/gpu/logical_devices.py tests/gpu/guard.py
 TESTS += $(test_programs) $(test_scripts)
 EXTRA_DIST += $(test_scripts) tests/harness/tap.sh tests/rules/agreement.txt tests/opencl/arrays.py tests/opencl/programs.sh tests/opencl/sycl.cc \
 	$(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/tests/,bench/*.py gpu/*.c* gpu/*.py kernels/*.cu kernels/*.ptx \
