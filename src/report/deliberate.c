@@ -22,6 +22,8 @@ static const struct {
 	{ "driver-error", "libcufft*" },
 	{ "driver-error", "libcupti*" },
 	{ "driver-error", "libnccl*" },
+	/* PyTorch's allocator tries fabric handles first, and frees its cache to try again when memory runs out. */
+	{ "driver-error", "libc10_cuda*" },
 };
 
 bool gc_is_deliberate(const json_object *finding)

@@ -98,7 +98,7 @@ CUresult sim_unsafe_call(void)
 CUresult sim_capture_allows_wait(const struct sim_context *context, struct sim_stream *stream)
 {
 	for (struct sim_capture *capture = captures; capture; capture = capture->next)
-		if (stream ? stream->capture == capture : capture->origin->object.context->home == context->home)
+		if (stream ? stream->capture == capture : capture->origin->object.context->root == context->root)
 			return invalidate(capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 	if (stream)
 		SIM_TRY(check_legacy(stream));

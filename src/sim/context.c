@@ -13,13 +13,13 @@ CUresult sim_current(struct sim_context **context)
 	*context = top();
 	if (!*context)
 		return CUDA_ERROR_INVALID_CONTEXT;
-	return (*context)->object.alive && (*context)->active ? (*context)->home->fault :
+	return (*context)->object.alive && (*context)->active ? (*context)->root->fault :
 								CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
 CUresult sim_wait(struct sim_context *context)
 {
-	return context->home->fault = context->home->coming_fault;
+	return context->root->fault = context->root->coming_fault;
 }
 
 CUresult sim_given_or_current(CUcontext handle, struct sim_context **context)
@@ -36,7 +36,7 @@ static struct sim_context *new_context(struct sim_device *device)
 
 	context->object.has_children = true;
 	context->device = device;
-	context->home = context;
+	context->root = context;
 	context->multiprocessors = device->multiprocessors;
 	context->active = true;
 	return context;
@@ -101,7 +101,7 @@ CUresult sim_cuCtxDestroy(CUcontext handle)
 {
 	struct sim_context *context = sim_get(SIM_CONTEXT, handle);
 
-	if (!context || context->home == context->device->primary)
+	if (!context || context->root == context->device->primary)
 		return handle ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_INVALID_VALUE;
 	depth -= top() == context;
 	sim_end_peer_access(context);

@@ -19,7 +19,7 @@ CUresult sim_cuEventCreate(CUevent *handle, unsigned flags)
 
 	SIM_TRY(sim_current(&context));
 
-	struct sim_event *event = sim_new(SIM_EVENT, sizeof(*event), context->home, NULL);
+	struct sim_event *event = sim_new(SIM_EVENT, sizeof(*event), context->root, NULL);
 	event->object.release = release_event;
 	event->flags = flags;
 	*handle = (CUevent)event;
@@ -42,7 +42,7 @@ CUresult sim_cuEventRecordWithFlags(CUevent handle, CUstream stream_handle, unsi
 
 	SIM_TRY(get_event(handle, &event));
 	SIM_TRY(sim_stream(stream_handle, &stream));
-	if (event->object.context != stream->object.context->home)
+	if (event->object.context != stream->object.context->root)
 		return CUDA_ERROR_INVALID_HANDLE;
 	event->recorded = true;
 	sim_capture_record_event(stream, event);
@@ -69,7 +69,7 @@ CUresult sim_record_after(const struct sim_context *context, CUevent handle)
 	struct sim_event *event;
 
 	SIM_TRY(get_event(handle, &event));
-	if (event->object.context != context->home)
+	if (event->object.context != context->root)
 		return CUDA_ERROR_INVALID_HANDLE;
 	SIM_TRY(sim_capture_allows_wait(context, NULL));
 	event->recorded = true;

@@ -111,6 +111,6 @@ static CUresult fault_of(const struct sim_function *function, const struct sim_c
 
 void sim_run_kernel(const struct sim_function *function, struct sim_context *context, void **parameters)
 {
-	if (!context->home->coming_fault)
-		context->home->coming_fault = fault_of(function, context->home, parameters);
+	if (!context->root->coming_fault)
+		context->root->coming_fault = fault_of(function, context->root, parameters);
 }

@@ -75,7 +75,7 @@ CUresult sim_cuGreenCtxCreate(CUgreenCtx *handle, CUdevResourceDesc description,
 	struct sim_context *context = sim_new(SIM_CONTEXT, sizeof(*context), NULL, &green->object);
 	context->object.has_children = true;
 	context->device = sim_device(ordinal);
-	context->home = (struct sim_context *)primary;
+	context->root = (struct sim_context *)primary;
 	context->multiprocessors = (int)(uintptr_t)description;
 	context->active = true;
 	context->green = green;

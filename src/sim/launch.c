@@ -231,7 +231,7 @@ static CUresult validate_configuration(const CUlaunchConfig *config, const struc
 		.shared = config->sharedMemBytes,
 	};
 
-	if (function->object.context != context->home)
+	if (function->object.context != context->root)
 		return CUDA_ERROR_INVALID_HANDLE;
 	if (config->numAttrs && !config->attrs)
 		return CUDA_ERROR_INVALID_VALUE;
@@ -263,7 +263,7 @@ CUresult sim_validate_launch(const CUlaunchConfig *config, const void *handle, s
 	SIM_TRY(sim_function_in(handle, context, &function));
 
 	CUresult arguments = validate_arguments(&function->info, parameters, extra);
-	if (arguments == CUDA_ERROR_INVALID_VALUE && function->object.context == context->home)
+	if (arguments == CUDA_ERROR_INVALID_VALUE && function->object.context == context->root)
 		return arguments;
 	SIM_TRY(validate_configuration(config, function, context));
 	/* The real driver reads each argument, and crashes on a bad address. */
@@ -299,7 +299,7 @@ CUresult sim_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
 				  sim_validate_launch(config, resolved, stream->object.context, parameters, extra)));
 	SIM_TRY(sim_enqueue(stream, CU_GRAPH_NODE_TYPE_KERNEL));
 
-	struct sim_run *run = sim_prepare_run(resolved, config, stream->object.context->home, parameters);
+	struct sim_run *run = sim_prepare_run(resolved, config, stream->object.context->root, parameters);
 	if (stream->capture) {
 		keep_in_node(sim_captured_node(stream), config, resolved, run);
 		return CUDA_SUCCESS;

@@ -126,7 +126,7 @@ static void release(struct sim_object *object)
 
 struct sim_memory *sim_add_memory(enum sim_memory_kind kind, uint64_t base, uint64_t size, struct sim_context *context)
 {
-	struct sim_memory *memory = sim_new(SIM_MEMORY, sizeof(*memory), context ? context->home : NULL, NULL);
+	struct sim_memory *memory = sim_new(SIM_MEMORY, sizeof(*memory), context ? context->root : NULL, NULL);
 
 	memory->object.release = release;
 	memory->base = base;

@@ -117,7 +117,7 @@ static CUresult read_image(const void *address, struct gc_image *image)
 static CUresult new_module(const struct gc_image *image, struct sim_context *context, struct sim_object *library,
 			   struct module **module)
 {
-	*module = sim_new(SIM_MODULE, sizeof(**module), context->home, library);
+	*module = sim_new(SIM_MODULE, sizeof(**module), context->root, library);
 	(*module)->object.release = release_module;
 
 	CUresult result = add_functions(*module, image, context->device);
@@ -275,7 +275,7 @@ static CUresult module_in(struct module *library, struct sim_context *context, s
 {
 	SIM_FOREACH(struct module, module, SIM_MODULE) {
 		*found = module;
-		if (module->object.parent == &library->object && module->object.context == context->home)
+		if (module->object.parent == &library->object && module->object.context == context->root)
 			return CUDA_SUCCESS;
 	}
 	SIM_TRY(new_module(&library->image, context, &library->object, found));

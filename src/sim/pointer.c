@@ -110,7 +110,7 @@ CUresult sim_cuIpcOpenMemHandle(CUdeviceptr *address, CUipcMemHandle handle, uns
 	SIM_TRY(sim_cuMemAlloc_v2(address, exported.size));
 	sim_memory_at(*address)->device = exported.device;
 	if (flags & CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)
-		context->home->peers[exported.device] = context->home;
+		context->root->peers[exported.device] = context->root;
 	return CUDA_SUCCESS;
 }
 

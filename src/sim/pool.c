@@ -9,7 +9,7 @@ bool sim_can_reach(const struct sim_context *context, const struct sim_memory *m
 
 	switch (memory->kind) {
 	case SIM_PLAIN:
-		return memory->device == device || context->home->peers[memory->device];
+		return memory->device == device || context->root->peers[memory->device];
 	case SIM_POOLED:
 		return memory->pool->is_managed || memory->pool->access >> device & 1;
 	case SIM_MAPPED:
@@ -35,9 +35,9 @@ static CUresult set_peer(CUcontext handle, bool enabled)
 		return CUDA_ERROR_INVALID_CONTEXT;
 	if (peer->device == context->device)
 		return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
-	if ((context->home->peers[peer->device->ordinal] != NULL) == enabled)
+	if ((context->root->peers[peer->device->ordinal] != NULL) == enabled)
 		return enabled ? CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED : CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
-	context->home->peers[peer->device->ordinal] = enabled ? peer->home : NULL;
+	context->root->peers[peer->device->ordinal] = enabled ? peer->root : NULL;
 	return CUDA_SUCCESS;
 }
 

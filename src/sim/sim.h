@@ -60,7 +60,7 @@ struct sim_device {
 struct sim_context {
 	struct sim_object object;
 	struct sim_device *device;
-	struct sim_context *home;  /* the primary context for a green one, otherwise itself */
+	struct sim_context *root;  /* the primary context for a green one, otherwise itself */
 	struct sim_context *green; /* links a CUgreenCtx and the CUcontext that stands for it, both ways */
 	int multiprocessors;
 	bool active;

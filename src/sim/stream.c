@@ -50,7 +50,7 @@ CUresult sim_stream(CUstream handle, struct sim_stream **stream)
 	if ((*stream)->object.kind != SIM_STREAM)
 		return CUDA_ERROR_CONTEXT_IS_DESTROYED;
 	if ((*stream)->object.alive)
-		return (*stream)->is_detached ? DETACHED : (*stream)->object.context->home->fault;
+		return (*stream)->is_detached ? DETACHED : (*stream)->object.context->root->fault;
 	raise(SIGSEGV);
 	return CUDA_ERROR_INVALID_HANDLE;
 }
@@ -105,7 +105,7 @@ CUresult sim_cuStreamGetCtx_v2(CUstream handle, CUcontext *context, CUgreenCtx *
 
 	SIM_TRY(sim_stream(handle, &stream));
 	if (context)
-		*context = (CUcontext)stream->object.context->home;
+		*context = (CUcontext)stream->object.context->root;
 	if (green)
 		*green = (CUgreenCtx)stream->object.context->green;
 	return CUDA_SUCCESS;

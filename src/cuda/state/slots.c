@@ -56,12 +56,12 @@ static gc_manner manner_of(const struct search *search, size_t parameter, size_t
 	return flow && flow->complete ? GC_UNTOUCHED : GC_MAY_WRITE;
 }
 
-static bool follows_its_like(const struct search *search, size_t parameter)
+/* `type` is NULL for a parameter that is only marked as a pointer. */
+static bool follows_its_like(const struct search *search, size_t parameter, const char *type)
 {
 	for (size_t i = 0; i < parameter; i++)
-		if (search->types.count ?
-			    strcmp(search->types.items[i].text, search->types.items[parameter].text) == 0 :
-			    search->code->marked && search->code->marked[i])
+		if (type ? strcmp(search->types.items[i].text, type) == 0 :
+			   search->code->marked && search->code->marked[i])
 			return true;
 	return false;
 }
@@ -73,7 +73,7 @@ static void add_typed(struct search *search, size_t parameter, struct gc_paramet
 
 		if (type.text && gc_ends_with(type.text, "const*"))
 			manner &= ~GC_MAY_WRITE;
-		if (!(manner & GC_IS_START) && (i || follows_its_like(search, parameter)))
+		if (!(manner & GC_IS_START) && (i || follows_its_like(search, parameter, type.text)))
 			manner |= GC_MAY_BE_END;
 		add(search, (struct gc_slot){ parameter, i * WORD, type.alignment - 1, manner });
 	}
@@ -168,8 +168,7 @@ void gc_signature_find_slots(struct gc_signature **address, const char *name, co
 	gc_parameter_types_free(&search.types);
 
 	size_t capacity = search.count + GC_MOST_LEARNED_WORDS;
-	struct gc_signature *grown =
-		gc_allocated(realloc(*address, sizeof(*grown) + capacity * sizeof(struct gc_slot)));
+	struct gc_signature *grown = realloc(*address, sizeof(*grown) + capacity * sizeof(struct gc_slot));
 	for (size_t i = 0; grown && i < search.count; i++)
 		gc_signature_set_slot(grown, i, search.slots[i]);
 	free(search.slots);
@@ -177,6 +176,7 @@ void gc_signature_find_slots(struct gc_signature **address, const char *name, co
 		grown->access_count = grown->slot_count = search.count;
 		*address = grown;
 	} else {
+		gc_allocated(NULL);
 		(*address)->has_learned = true;
 	}
 }
